@@ -1,0 +1,3 @@
+from vision.cli import main
+
+main(prog_name="vision-explorer")

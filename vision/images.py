@@ -1,0 +1,186 @@
+"""Photos as people save them, read as upright sRGB, and the resizing that every topic shares."""
+
+import io
+import math
+import os
+import struct
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pillow_heif
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from vision.errors import InputError
+
+Pixels = NDArray[np.uint8]  # RGB [H, W, 3], or grey [H, W] where a docstring says so
+Size = tuple[int, int]  # (height, width)
+Source = str | os.PathLike[str] | bytes
+
+MAX_PIXELS = 250_000_000  # the largest phone sensors give 200 million
+SUFFIXES = (
+    ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".avif", ".heic", ".heif",
+    ".tif", ".tiff", ".bmp", ".gif",
+)  # fmt: skip
+# Pillow knows many more, and hands some (EPS) to outside programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF")
+_DECODER_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error)
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+
+
+@dataclass(frozen=True)
+class Photo:
+    """A photo that may have been read at less than its full size."""
+
+    pixels: Pixels  # [h, w, 3]
+    size: Size  # of the upright original
+
+
+def read_image(source: Source, name: str | None = None) -> Pixels:
+    """Read a path or a file's bytes as upright sRGB `[H, W, 3]`, with transparency laid on white.
+
+    Raises `InputError`, naming the file (or `name`), if it is broken, cut off or too large.
+    """
+    return read_photo(source, name).pixels
+
+
+def read_photo(source: Source, name: str | None = None, max_side: int | None = None) -> Photo:
+    """Like `read_image`, but scaled down to `max_side`, which lets a JPEG skip most decoding."""
+    with open_image(source, name) as image:
+        size = _upright_size(image)
+        target = size if max_side is None else size_within(size, max_side)
+        if target != size:
+            shrink = max(target) / max(size)
+            image.draft(None, (math.ceil(image.width * shrink), math.ceil(image.height * shrink)))
+        ImageOps.exif_transpose(image, in_place=True)
+        return Photo(resize(np.array(_to_srgb(image)), target), size)
+
+
+def read_size(source: Source, name: str | None = None) -> Size:
+    """The upright (height, width), without decoding where the header tells it."""
+    with open_image(source, name) as image:
+        return _upright_size(image)
+
+
+@contextmanager
+def open_image(source: Source, name: str | None = None) -> Iterator[Image.Image]:
+    """Open with Pillow. Any failure to decode inside the block becomes an `InputError`."""
+    name = name or ("the picture" if isinstance(source, bytes) else os.fspath(source))
+    too_large = InputError(f"{name}: larger than the limit of {MAX_PIXELS // 10**6} megapixels")
+    file = io.BytesIO(source) if isinstance(source, bytes) else source
+    try:
+        with Image.open(file, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise too_large
+            yield image
+    except InputError:
+        raise
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except UnidentifiedImageError:
+        raise InputError(
+            f"{name}: broken, or not a JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF picture"
+        ) from None
+    except _DECODER_ERRORS as error:
+        cause = getattr(error, "strerror", None) or "the picture is damaged or cut off"
+        raise InputError(f"{name}: {cause}") from error
+
+
+def _upright_size(image: Image.Image) -> Size:
+    # Pillow's TIFF reader reports the turned size already.
+    turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in range(
+        5, 9
+    )
+    return (image.width, image.height) if turned else (image.height, image.width)
+
+
+def _to_srgb(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith(("I", "F")):
+        image = _to_eight_bits(image)
+    alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
+    if image.mode not in ("RGB", "L", "CMYK"):
+        opaque_mode = "L" if image.mode in ("1", "LA") else "RGB"
+        image = (image if alpha is None else image.convert("RGBA")).convert(opaque_mode)
+    if profile:
+        image = _apply_profile(image, profile)
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    if alpha is None:
+        return image
+    return Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
+
+
+def _to_eight_bits(image: Image.Image) -> Image.Image:
+    """Scale 16-bit or floating-point grey, which Pillow's own conversion would clip."""
+    values = np.nan_to_num(np.asarray(image, dtype=np.float32))
+    peak = float(values.max())
+    if image.mode == "F":
+        white = 1.0 if peak <= 1 else max(255.0, peak)
+    else:
+        white = max(65535.0, peak)
+    return Image.fromarray(np.rint(values.clip(0) * (255 / white)).astype(np.uint8))
+
+
+def _apply_profile(image: Image.Image, profile: bytes) -> Image.Image:
+    try:
+        converted = ImageCms.profileToProfile(
+            image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
+        )
+    except ImageCms.PyCMSError:
+        return image  # a profile that does not fit the pixels is ignored, as browsers do
+    return converted or image
+
+
+def size_within(size: Size, max_side: int) -> Size:
+    """`size` scaled down, never up, until its longer side is at most `max_side`."""
+    scale = min(1.0, max_side / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def resize(pixels: NDArray[np.generic], size: Size) -> NDArray:
+    """Resize `[H, W]` or `[H, W, C]` to `size`: by area when shrinking, else bilinearly."""
+    height, width = size
+    # Area averaging is slow at fractional factors, so exact halvings do most of a large shrink.
+    while pixels.shape[0] >= 4 * height and pixels.shape[1] >= 4 * width:
+        half = (pixels.shape[1] // 2, pixels.shape[0] // 2)
+        pixels = cv2.resize(pixels, half, interpolation=cv2.INTER_LINEAR)
+    if pixels.shape[:2] == size:
+        return pixels
+    shrinking = height * width < pixels.shape[0] * pixels.shape[1]
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    return cv2.resize(pixels, (width, height), interpolation=method)
+
+
+def shrink(pixels: NDArray[np.generic], max_side: int) -> NDArray:
+    """Scale down, never up, until the longer side is at most `max_side`."""
+    return resize(pixels, size_within((pixels.shape[0], pixels.shape[1]), max_side))
+
+
+def encode_png(pixels: Pixels) -> bytes:
+    """PNG bytes of grey `[H, W]`, RGB `[H, W, 3]` or RGBA `[H, W, 4]` pixels."""
+    if pixels.ndim == 3:
+        pixels = np.ascontiguousarray(pixels[..., [2, 1, 0, 3][: pixels.shape[2]]])
+    return cv2.imencode(".png", pixels)[1].tobytes()
+
+
+def is_image_name(path: Path) -> bool:
+    """Whether a file's name is a picture's. Hidden files, like macOS's `._photo.jpg`, are not."""
+    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".")
+
+
+def list_images(paths: Iterable[Path]) -> list[Path]:
+    """Expand folders, subfolders included, to their pictures in name order. Files pass as given."""
+    found: list[Path] = []
+    for path in paths:
+        if path.is_dir():
+            found += sorted(p for p in path.rglob("*") if is_image_name(p) and p.is_file())
+        else:
+            found.append(path)
+    return found
