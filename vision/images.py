@@ -121,10 +121,8 @@ def _to_eight_bits(image: Image.Image) -> Image.Image:
     """Scale 16-bit or floating-point grey, which Pillow's own conversion would clip."""
     values = np.nan_to_num(np.asarray(image, dtype=np.float32))
     peak = float(values.max())
-    if image.mode == "F":
-        white = 1.0 if peak <= 1 else max(255.0, peak)
-    else:
-        white = max(65535.0, peak)
+    usual_white = 65535 if image.mode != "F" else 255 if peak > 2 else 1
+    white = max(usual_white, peak)
     return Image.fromarray(np.rint(values.clip(0) * (255 / white)).astype(np.uint8))
 
 

@@ -52,6 +52,6 @@ def check_aspect(mask_size: Size, photo_size: Size, name: str) -> None:
 
 
 def fit_mask(mask: Mask, photo_size: Size, name: str) -> Mask:
-    """Resize a mask to its photo, unless their aspect ratios say that they do not belong together."""
+    """Resize a mask to its photo, unless their aspect ratios differ."""
     check_aspect((mask.shape[0], mask.shape[1]), photo_size, name)
     return resize_mask(mask, photo_size)

@@ -1,0 +1,83 @@
+"""Pretrained networks from timm, and the input that they expect."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import timm
+import torch
+from torch import Tensor, nn
+
+from vision.devices import device, fast_dtype
+from vision.downloads import fetch_weights
+from vision.errors import InputError
+from vision.images import Pixels
+from vision.progress import Progress, silent
+
+# ImageNet's, on a 0-255 scale, which every backbone used here was trained with.
+MEAN = (123.675, 116.28, 103.53)
+STD = (58.395, 57.12, 57.375)
+
+
+def to_batch(images: Pixels | Sequence[Pixels]) -> Tensor:
+    """RGB uint8 `[B, H, W, 3]` to normalised float32 `[B, 3, H, W]` on the device."""
+    batch = torch.from_numpy(np.array(images)).to(device()).float()
+    batch = batch.sub_(batch.new_tensor(MEAN)).div_(batch.new_tensor(STD))
+    return batch.permute(0, 3, 1, 2)
+
+
+def create_backbone(
+    name: str, *, pretrained: bool = True, progress: Progress = silent, **options: Any
+) -> Any:
+    """A timm model without its classifier, in float32 on the CPU. `options` go to timm."""
+    if not timm.is_model(name):
+        raise InputError(f"{name}: timm has no model of this name")
+    if pretrained:
+        options["pretrained_cfg_overlay"] = {"file": str(fetch_weights(name, progress))}
+        if name.startswith("vit_"):
+            options["weight_init"] = "skip"  # a second of random numbers, only to be overwritten
+    return timm.create_model(name, pretrained=pretrained, **{"num_classes": 0, **options})
+
+
+class FeatureMaps(nn.Module):
+    """Chosen stages of a backbone as maps. Nothing after the last chosen stage is run or kept.
+
+    `stages` count from 0: a ResNet's 1 to 4 have strides 4 to 32; a vision transformer's are its
+    blocks, read after the final norm. A transformer takes any multiple of its patch size, or, a
+    little faster, only the square `input_side` if that is given.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        stages: Sequence[int],
+        *,
+        input_side: int | None = None,
+        pretrained: bool = True,
+        progress: Progress = silent,
+    ) -> None:
+        super().__init__()
+        self.is_transformer = name.startswith("vit_")
+        options: dict[str, Any] = {}
+        if self.is_transformer:
+            options = {"img_size": input_side} if input_side else {"dynamic_img_size": True}
+        self.network = create_backbone(name, pretrained=pretrained, progress=progress, **options)
+        self.stages = list(stages)
+        self.channels: list[int] = [self.network.feature_info[i]["num_chs"] for i in stages]
+        self.network.prune_intermediate_layers(self.stages, prune_norm=False, prune_head=True)
+
+    def forward(self, batch: Tensor) -> list[Tensor]:
+        """Normalised `[B, 3, H, W]` to one `[B, C, h, w]` per stage, in the weights' precision."""
+        return self.network.forward_intermediates(
+            batch.to(next(self.parameters()).dtype),
+            indices=self.stages,
+            norm=self.is_transformer,
+            stop_early=True,
+            intermediates_only=True,
+        )
+
+
+def freeze(module: nn.Module) -> nn.Module:
+    """Ready a module, in place, for fast inference: on the device, in its fast precision."""
+    module.eval().requires_grad_(False).to(device(), fast_dtype())
+    return module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -1,0 +1,31 @@
+"""The `app` command."""
+
+import os
+from pathlib import Path
+
+import click
+
+from vision.model_folder import USER_MODELS_VARIABLE, open_model_folder
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.option(
+    "--model",
+    "models",
+    metavar="DIR",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="A model folder of your own, offered beside the shipped ones. May be repeated.",
+)
+@click.argument("streamlit_flags", nargs=-1, type=click.UNPROCESSED)
+def app(models: tuple[Path, ...] = (), streamlit_flags: tuple[str, ...] = ()) -> None:
+    """Start the app. Other flags, such as --server.port 8600, go to Streamlit."""
+    from streamlit.web.cli import main as streamlit
+
+    folders = [open_model_folder(path).path.resolve() for path in models]
+    os.environ[USER_MODELS_VARIABLE] = os.pathsep.join(map(str, folders))
+    # A wheel carries the app inside the package; in a clone it lies beside it.
+    home = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
+    streamlit(["run", str(home / "app.py"), *streamlit_flags], prog_name="streamlit")

@@ -1,0 +1,31 @@
+"""Where networks run, and at which precision."""
+
+import os
+from functools import cache
+
+import torch
+
+
+@cache
+def device() -> torch.device:
+    """CUDA or MPS when present, else the CPU. Under `torchrun`, each process has its own GPU."""
+    if torch.cuda.is_available():
+        index = int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
+        torch.cuda.set_device(index)
+        return torch.device("cuda", index)
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+@cache
+def fast_dtype() -> torch.dtype:
+    """bfloat16 where the hardware computes in it, which doubles the speed; otherwise float32."""
+    if device().type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device().type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
+def mixed_precision() -> torch.autocast:
+    """A context in which float32 modules compute in `fast_dtype`, for training or inference."""
+    return torch.autocast(device().type, torch.bfloat16, enabled=fast_dtype() == torch.bfloat16)
