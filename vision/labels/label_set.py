@@ -1,5 +1,6 @@
 """The one type that every label reader gives."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -118,6 +119,22 @@ class LabelSet:
                 f"{self.source}: no picture was found for {len(missing):,} of {len(self):,} "
                 f"labelled images, such as {missing[0]!r}"
             )
+
+    def picture_digest(self) -> str:
+        """A key that changes with the pictures' contents or order, for caching their features."""
+        self.require_pictures()
+        digest = hashlib.sha256()
+        for picture in self.pictures:
+            assert picture is not None and self.files is not None
+            digest.update(self.files.read(picture))
+        return digest.hexdigest()
+
+    def label_digest(self) -> str:
+        """A key that changes with the classes or any object, for telling training runs apart."""
+        digest = hashlib.sha256(repr(self.class_names).encode())
+        for column in (self.starts, self.boxes, self.classes, self.difficult, self.crowd):
+            digest.update(column.tobytes())
+        return digest.hexdigest()
 
     def select(self, images: ArrayLike) -> "LabelSet":
         """The images at these indices, in that order. Classes keep their numbers."""
