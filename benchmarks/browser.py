@@ -1,0 +1,137 @@
+"""The app in a real browser, for the page benchmark, the screenshots and the browser tests."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
+
+ROOT = Path(__file__).parents[1]
+PATIENCE_SECONDS = 240  # a first visit may compile code and download a backbone
+
+# True once the script has ended and everything is drawn, and it has stayed so for a moment.
+_SETTLED = """() => {
+  const app = document.querySelector('[data-testid="stApp"]');
+  const viewers = [...document.querySelectorAll('[class*="st-key-viewer-"]')];
+  const drawn = (host) => [...host.querySelectorAll("*")].some(
+    (node) => node.shadowRoot?.querySelector('.viewer[aria-busy="false"]'));
+  const idle = app?.dataset.testScriptState === "notRunning"
+    && document.querySelector('[data-testid="stElementContainer"]')
+    && !document.querySelector('[data-testid="stSkeleton"]')
+    && viewers.every((host) => !host.checkVisibility() || drawn(host));
+  if (!idle || !window.idleSince) window.idleSince = performance.now();
+  return idle && performance.now() - window.idleSince > 350;
+}"""
+
+
+@contextmanager
+def serve(script: Path = ROOT / "app.py") -> Iterator[str]:
+    """Run a fresh Streamlit server on a free localhost port, and give its address."""
+    with socket.create_server(("localhost", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "streamlit", "run", str(script), f"--server.port={port}"]
+    server = subprocess.Popen(
+        [*command, "--server.headless=true"],
+        cwd=ROOT,  # for .streamlit/config.toml
+        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        stdout=subprocess.DEVNULL,
+    )
+    try:
+        while not _listening(port):
+            if server.poll() is not None:
+                raise RuntimeError(f"Streamlit ended with status {server.returncode}")
+            time.sleep(0.1)
+        yield f"http://localhost:{port}"
+    finally:
+        server.kill()
+        server.wait()
+
+
+def _listening(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex(("localhost", port)) == 0
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    """The Chromium on the PATH, or else the one from `playwright install chromium`."""
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as found:
+        yield found
+
+
+def new_tab(browser: Browser, width: int = 1280, height: int = 800, dark: bool = False) -> Page:
+    """A new visitor."""
+    tab = browser.new_page(
+        viewport={"width": width, "height": height}, color_scheme="dark" if dark else "light"
+    )
+    tab.set_default_timeout(PATIENCE_SECONDS * 1000)
+    return tab
+
+
+def settle(tab: Page) -> None:
+    """Wait until the page has finished answering the last action."""
+    tab.evaluate("window.idleSince = 0")
+    tab.wait_for_function(_SETTLED, polling=50)
+
+
+def visit(tab: Page, url: str) -> None:
+    tab.goto(url)
+    settle(tab)
+
+
+def follow_menu(tab: Page, title: str) -> None:
+    """Change page as a visitor does, which keeps their picture."""
+    tab.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click()
+    tab.get_by_role("heading", name=title, level=1, exact=True).wait_for()
+    settle(tab)
+
+
+def upload(tab: Page, file: Path, uploader: int = 0) -> None:
+    with tab.expect_response(lambda response: "upload_file" in response.url):
+        tab.locator("input[type=file]").nth(uploader).set_input_files(file)
+    settle(tab)
+
+
+def stage(tab: Page, key: str, panel: int = 0) -> Locator:
+    """One panel of the viewer or strip with this key."""
+    return tab.locator(f".st-key-viewer-{key} .stage").nth(panel)
+
+
+def point(tab: Page, key: str, x: float, y: float, panel: int = 0) -> tuple[float, float]:
+    """The screen position of a point, given as shares of the panel's width and height."""
+    target = stage(tab, key, panel)
+    target.scroll_into_view_if_needed()
+    left, top, width, height = target.evaluate(
+        """(stage) => {
+          const { x, y, width, height } = stage.getBoundingClientRect();
+          const [wide, high] = stage.style.aspectRatio.split("/").map(Number);
+          const scale = Math.min(width / wide, height / high);
+          const [w, h] = [wide * scale, high * scale];
+          return [x + (width - w) / 2, y + (height - h) / 2, w, h];
+        }"""
+    )
+    return left + x * width, top + y * height
+
+
+def click(tab: Page, key: str, x: float = 0.5, y: float = 0.5, panel: int = 0) -> None:
+    tab.mouse.click(*point(tab, key, x, y, panel))
+    settle(tab)
+
+
+def drag(tab: Page, key: str, start: tuple[float, float], end: tuple[float, float]) -> None:
+    tab.mouse.move(*point(tab, key, *start))
+    tab.mouse.down()
+    tab.mouse.move(*point(tab, key, *end), steps=4)
+    tab.mouse.up()
+    settle(tab)
+
+
+def tracebacks(tab: Page) -> list[str]:
+    return tab.get_by_test_id("stException").all_inner_texts()

@@ -1,0 +1,55 @@
+"""What a page says to its reader: what to look for, how far a job is, and what went wrong."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from vision.errors import InputError
+from vision.progress import Progress
+from vision.ui.text import escape
+
+_SECONDS_BETWEEN_REPORTS = 0.1
+
+
+def look_for(sentence: str) -> None:
+    """The one sentence, in Markdown, that says what to see. Escape any user's text in it."""
+    st.info(sentence, icon=":material/visibility:")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Give a job its `Progress` callback. The bar appears at the first report, so a cached result
+    shows none, and each report is a point at which Streamlit stops the job if the user moved on.
+    """
+    slot = st.empty()
+    page_thread = threading.current_thread()
+    shown_at, shown_message = 0.0, ""
+
+    def report(fraction: float, message: str) -> None:
+        nonlocal shown_at, shown_message
+        due = message != shown_message or time.monotonic() - shown_at > _SECONDS_BETWEEN_REPORTS
+        if due and threading.current_thread() is page_thread:
+            shown_at, shown_message = time.monotonic(), message
+            slot.progress(min(max(float(fraction), 0.0), 1.0), escape(message))
+
+    try:
+        yield report
+    finally:
+        if shown_at:
+            slot.empty()
+
+
+def show_error(error: InputError) -> None:
+    st.error(escape(str(error)), icon=":material/error:")
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Show an `InputError` as a message and go on after the block. Every page runs inside one."""
+    try:
+        yield
+    except InputError as error:
+        show_error(error)

@@ -1,0 +1,100 @@
+"""The menu of pages, and the frame and header that each of them has."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import streamlit as st
+from streamlit.navigation.page import Page
+
+from vision.picture import Picture
+from vision.ui.feedback import plain_errors
+from vision.ui.state import current_picture, picture_switcher
+from vision.ui.text import escape
+
+_HERE = Path(__file__).parent
+_PACKAGED = _HERE.parent / "_app"  # where a wheel puts app.py and pages/
+APP_FOLDER = _PACKAGED if _PACKAGED.is_dir() else _HERE.parents[1]
+_NAVIGATED = "_navigated"
+
+
+@dataclass(frozen=True)
+class Entry:
+    section: str
+    title: str
+    icon: str
+    question: str
+
+
+PAGES = {
+    "home": Entry("Start", "Your picture", "image", "Which picture, and what is in it?"),
+    "proposals": Entry(
+        "R-CNN", "Proposals", "select_all",
+        "Where might objects be, and how were those boxes found?"),
+    "detection": Entry(
+        "R-CNN", "Detection", "frame_inspect", "How does a proposal become a detection?"),
+    "default_boxes": Entry(
+        "SSD", "Default boxes", "grid_on", "Which boxes does SSD start from?"),
+    "mining": Entry(
+        "SSD", "Hard negatives", "filter_alt", "Which of its default boxes does SSD learn from?"),
+    "coverage": Entry(
+        "SSD", "Coverage", "fact_check", "Will default boxes catch the objects in my data set?"),
+    "receptive_field": Entry(
+        "Receptive fields", "Receptive field", "layers", "What can a unit see, layer by layer?"),
+    "effective_field": Entry(
+        "Receptive fields", "Effective field", "blur_on",
+        "What does a unit really use, and does that suit its anchors?"),
+    "saliency": Entry(
+        "Saliency", "Saliency maps", "contrast",
+        "What do BCE, wIoU and PPA each make of this picture?"),
+    "losses": Entry("Saliency", "Losses", "function", "Why do BCE, wIoU and PPA differ?"),
+    "f3net": Entry("Saliency", "Inside F3Net", "account_tree", "What happens inside the network?"),
+}  # fmt: skip
+
+
+def page_path(name: str) -> Path:
+    return APP_FOLDER / "pages" / f"{name}.py"
+
+
+def _navigation() -> Page:
+    sections: dict[str, list[Page]] = {}
+    for name, entry in PAGES.items():
+        if page_path(name).exists():
+            icon = f":material/{entry.icon}:"
+            page = st.Page(page_path(name), title=entry.title, icon=icon, default=name == "home")
+            sections.setdefault(entry.section, []).append(page)
+    st.session_state[_NAVIGATED] = True
+    return st.navigation(sections, expanded=True)
+
+
+def run_app() -> None:
+    """Draw the menu and the picture switcher, then the page that was asked for."""
+    st.set_page_config(page_icon=str(_HERE / "icon.svg"), layout="wide", initial_sidebar_state=230)
+    page = _navigation()
+    st.html(_HERE / "page.css")
+    with st.sidebar:
+        picture_switcher()
+        picture = current_picture()
+        st.caption(picture.credit or escape(picture.name))
+    with plain_errors():
+        page.run()
+
+
+def header(name: str) -> Picture:
+    """Start the page `pages/NAME.py` with its title and question. Returns the current picture."""
+    if _NAVIGATED not in st.session_state:
+        # A fresh server whose first request is a page's link runs that file without app.py.
+        _navigation()
+        st.rerun()
+    entry = PAGES[name]
+    st.set_page_config(page_title=f"{entry.title} · Vision Explorer")
+    with st.container(key="page-header", gap=None):
+        st.title(entry.title, anchor=False)
+        st.markdown(entry.question)
+    return current_picture()
+
+
+def link(name: str, label: str | None = None) -> None:
+    """A link to another page, such as `link("home", "Mark some objects")`."""
+    entry = PAGES[name]
+    if page_path(name).exists():
+        st.page_link(page_path(name), label=label or entry.title, icon=f":material/{entry.icon}:")

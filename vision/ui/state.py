@@ -1,0 +1,80 @@
+"""What a visitor keeps from page to page: the current picture, and their settings.
+
+Each sample keeps the visitor's edits, and their own photo waits while they look at a sample.
+"""
+
+from typing import Literal, TypedDict
+
+import streamlit as st
+
+from vision.masks import Mask
+from vision.picture import Objects, Picture
+from vision.samples import SAMPLES, load_sample
+
+OWN_PHOTO = "your photo"
+_CHOICE = "sample"  # the sidebar's switcher, and so the name in the URL
+_PICTURES = "_pictures"
+
+
+class Linked(TypedDict):
+    key: str
+    bind: Literal["query-params"]
+    persist_state: Literal["session"]
+
+
+def linked(key: str) -> Linked:
+    """Widget arguments that put its value in the URL and keep it across pages.
+
+    Use as `st.slider("Top", 1, 100, **linked("top"))`. All pages share one set of keys.
+    """
+    return {"key": key, "bind": "query-params", "persist_state": "session"}
+
+
+def _pictures() -> dict[str, Picture]:
+    return st.session_state.setdefault(_PICTURES, {})
+
+
+def choices() -> list[str]:
+    """The samples' names, then `OWN_PHOTO` once there is one."""
+    return [*SAMPLES, OWN_PHOTO] if OWN_PHOTO in _pictures() else list(SAMPLES)
+
+
+def current_choice() -> str:
+    choice = st.session_state.get(_CHOICE)
+    return choice if choice in choices() else SAMPLES[0]
+
+
+def picture_of(choice: str) -> Picture:
+    return _pictures().get(choice) or load_sample(choice)
+
+
+def current_picture() -> Picture:
+    return picture_of(current_choice())
+
+
+def choose(choice: str) -> None:
+    """Switch picture. Call it from a callback, since it sets the sidebar's widget."""
+    st.session_state[_CHOICE] = choice
+
+
+def set_own_photo(picture: Picture) -> None:
+    """Make the visitor's photo current. Call it from a callback, like `choose`."""
+    _pictures()[OWN_PHOTO] = picture
+    choose(OWN_PHOTO)
+
+
+def update_picture(picture: Picture) -> None:
+    """Store the current picture with changed objects or mask."""
+    _pictures()[current_choice()] = picture
+
+
+def set_objects(objects: Objects) -> None:
+    update_picture(current_picture().with_objects(objects))
+
+
+def set_mask(mask: Mask | None, origin: str = "") -> None:
+    update_picture(current_picture().with_mask(mask, origin))
+
+
+def picture_switcher() -> None:
+    st.selectbox("Picture", choices(), filter_mode=None, **linked(_CHOICE))
