@@ -69,7 +69,7 @@ def panels(
     what a click does, and `pen` colours a box or stroke while it is drawn. `on_event` runs as a
     callback, before the page does, so it may set widgets' values.
     """
-    settings = {
+    settings: dict[str, Any] = {
         "tool": tool,
         "columns": columns or len(items),
         "height": height,
@@ -94,7 +94,7 @@ def strip(
 
     A click's `panel` says which was chosen.
     """
-    settings = {
+    settings: dict[str, Any] = {
         "tool": "click" if clickable or on_event else None,
         "tile": width,
         "height": height or 2 * width,
