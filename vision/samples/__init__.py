@@ -26,8 +26,7 @@ def load_sample(name: str) -> Picture:
     )
     picture = replace(picture, credit=entry["credit"], objects=objects)
     mask_path = _FOLDER / f"{name}-mask.png"
-    if mask_path.exists():
-        picture = picture.with_mask_file(mask_path.read_bytes(), mask_path.name, ORIGIN)
+    picture = picture.with_mask_file(mask_path.read_bytes(), mask_path.name, ORIGIN)
     for shared in (picture.pixels, picture.mask, objects.boxes, objects.ignore):
         if shared is not None:
             shared.setflags(write=False)
