@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+import torch
+from torchvision.models.detection._utils import BoxCoder as TorchvisionCoder
+from torchvision.ops import batched_nms
+
+from vision.boxes import as_boxes, iou
+from vision.detection import BoxCoder, Detections, nms, score_detections, select_detections
+from vision.errors import InputError
+from vision.labels import ImageLabels, LabelSet
+
+
+def random_boxes(rng, count):
+    corner = rng.uniform(0, 100, (count, 2))
+    return as_boxes(np.c_[corner, corner + rng.uniform(5, 60, (count, 2))])
+
+
+@pytest.mark.parametrize("variances", [(1, 1), (0.1, 0.2)])
+def test_coder_agrees_with_torchvision_and_inverts(variances):
+    rng = np.random.default_rng(0)
+    boxes, references = random_boxes(rng, 50), random_boxes(rng, 50)
+    coder = BoxCoder(*variances)
+    theirs = TorchvisionCoder(tuple(1 / np.repeat(variances, 2)))
+    offsets = coder.encode(boxes, references)
+    expected = theirs.encode_single(torch.tensor(boxes), torch.tensor(references))
+    np.testing.assert_allclose(offsets, expected, atol=1e-4)
+    np.testing.assert_allclose(coder.decode(offsets, references), boxes, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_nms_agrees_with_torchvision_and_names_the_remover(seed):
+    rng = np.random.default_rng(seed)
+    boxes, scores = random_boxes(rng, 300), rng.random(300, np.float32)
+    classes, threshold = rng.integers(0, 3, 300), rng.uniform(0.1, 0.7)
+    result = nms(boxes, scores, threshold, classes)
+    expected = batched_nms(*map(torch.tensor, (boxes, scores, classes)), threshold)
+    assert result.kept.tolist() == expected.tolist()
+    overlaps = iou(boxes, boxes)
+    for box in set(range(300)) - set(result.kept):
+        rivals = [k for k in result.kept if classes[k] == classes[box]]
+        assert result.keeper[box] == next(k for k in rivals if overlaps[box, k] > threshold)
+        assert result.overlap[box] == overlaps[box, result.keeper[box]]
+
+
+def test_nms_takes_no_boxes_and_breaks_ties_by_order():
+    assert len(nms(as_boxes([]), np.zeros(0, np.float32), 0.3).kept) == 0
+    assert nms(as_boxes([[0, 0, 9, 9]] * 3), np.ones(3, np.float32), 0.3).keeper.tolist() == [0] * 3
+
+
+def test_selection_is_per_class_and_drops_boxes_without_area():
+    boxes = as_boxes([[0, 0, 10, 10], [1, 0, 10, 10], [5, 5, 5, 9]])[:, None]
+    scores = np.float32([[0.9, -0.5], [0.8, -0.2], [5, 5]])
+    selection = select_detections(boxes, scores, ("cat", "dog"), 0.3)
+    assert selection.detections.labels == ["cat", "dog"]
+    assert selection.rows[selection.suppression.kept].tolist() == [0, 1]
+
+
+def labelled(boxes, classes, difficult):
+    flags = np.array(difficult, bool)
+    return ImageLabels("a", (200, 200), as_boxes(boxes), np.int64(classes), flags, flags & False)
+
+
+def test_average_precision_on_a_worked_case():
+    a, b, hard, missed = [0, 0, 10, 10], [20, 0, 30, 10], [40, 0, 50, 10], [60, 0, 70, 10]
+    images = [labelled([a, b, hard, missed], [0] * 4, [0, 0, 1, 0]), labelled([], [], [])]
+    names = ("bird", "cat")  # numbered otherwise than in the labels
+    found = [
+        Detections(as_boxes([a, hard, a, b]), np.int64([1] * 4), np.float32([9, 8, 7, 5]), names),
+        Detections(as_boxes([a]), np.int64([1]), np.float32([6]), names),
+    ]
+    result = score_detections(found, LabelSet.from_images("set", ["cat"], images))
+    # Right, (ignored), duplicate, wrong image, right: precision 1 to recall 1/3, 1/2 to 2/3.
+    assert result.classes["cat"].precision.tolist() == [1, 1 / 2, 1 / 3, 1 / 2]
+    assert list(result.classes) == ["cat"]
+    assert result.mean_ap == pytest.approx((4 * 1 + 3 * 0.5) / 11)
+    assert result.best_threshold() == 5
+
+
+def test_no_detections_score_zero_and_foreign_classes_are_refused():
+    images = [labelled([[0, 0, 9, 9]], [0], [0])]
+    nothing = [Detections(as_boxes([]), np.int64([]), np.float32([]), ("cat",))]
+    result = score_detections(nothing, LabelSet.from_images("set", ["cat"], images))
+    assert (result.mean_ap, result.best_threshold()) == (0, None)
+    with pytest.raises(InputError, match="no object of the model's classes: cat"):
+        score_detections(nothing, LabelSet.from_images("set", ["screw"], images))

@@ -1,0 +1,164 @@
+"""VOC2007's measure of a detector: 11-point average precision at IoU 0.5."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vision import processes
+from vision.boxes import Floats, iou
+from vision.detection.result import Detections, Detector
+from vision.errors import InputError
+from vision.images import Photo
+from vision.labels.label_set import ImageLabels, LabelSet
+from vision.progress import Progress, silent
+
+Result = TypeVar("Result")
+
+MIN_IOU = 0.5
+
+
+@dataclass(frozen=True)
+class ClassScore:
+    """One class's detections over all images, best first, less those on ignored objects."""
+
+    objects: int
+    scores: Floats  # [N]
+    correct: NDArray[np.bool_]  # [N]
+
+    @property
+    def recall(self) -> NDArray[np.float64]:
+        """After each detection, `[N]`."""
+        return np.cumsum(self.correct) / self.objects
+
+    @property
+    def precision(self) -> NDArray[np.float64]:
+        """After each detection, `[N]`."""
+        return np.cumsum(self.correct) / np.arange(1, len(self.correct) + 1)
+
+    def curve(self, steps: int) -> NDArray[np.float64]:
+        """The best precision at or past each recall of 0, 1 / `steps`, ... 1."""
+        envelope = np.maximum.accumulate(np.append(self.precision, 0)[::-1])[::-1]
+        return envelope[np.searchsorted(self.recall, np.arange(steps + 1) / steps)]
+
+    @property
+    def average_precision(self) -> float:
+        """The mean of the curve at 11 recalls."""
+        return float(self.curve(10).mean())
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The scores of every class that the detector knows and the labels have objects of."""
+
+    images: int
+    classes: dict[str, ClassScore]
+
+    @property
+    def mean_ap(self) -> float:
+        """From 0 to 1."""
+        return float(np.mean([score.average_precision for score in self.classes.values()]))
+
+    def best_threshold(self) -> float | None:
+        """The score threshold with the highest F1 over all classes; None if nothing was found."""
+        scores = np.concatenate([score.scores for score in self.classes.values()])
+        order = np.argsort(-scores)
+        found = np.cumsum(np.concatenate([s.correct for s in self.classes.values()])[order])
+        objects = sum(score.objects for score in self.classes.values())
+        f1 = 2 * found / (objects + np.arange(1, len(found) + 1))
+        return float(scores[order[f1.argmax()]]) if found.any() else None
+
+    def to_record(self) -> dict[str, Any]:
+        """As `evaluate --json` prints it, with precision at every hundredth of recall."""
+        classes = {
+            name: {
+                "objects": score.objects,
+                "ap": round(score.average_precision, 4),
+                "precision": score.curve(100).round(3).tolist(),
+            }
+            for name, score in self.classes.items()
+        }
+        return {"images": self.images, "mean_ap": round(self.mean_ap, 4), "classes": classes}
+
+
+def evaluate(detector: Detector, labels: LabelSet, progress: Progress = silent) -> Evaluation:
+    """Run a detector on every image, and score it."""
+    _count_objects(detector.class_names, labels)
+
+    def detect(photo: Photo) -> Detections:
+        return detector.detect(photo.pixels).rescaled(photo.pixels.shape[:2], photo.size)
+
+    return score_detections(map_images(detect, labels, detector.max_side, progress), labels)
+
+
+def map_images(
+    work: Callable[[Photo], Result], labels: LabelSet, max_side: int, progress: Progress = silent
+) -> list[Result]:
+    """`work`'s result for every picture. Under `torchrun` they are shared out, and all get all."""
+    labels.require_pictures()
+    own = processes.share(range(len(labels)))
+    results: dict[int, Result] = {}
+    # One picture's decoding and proposals overlap with another's network pass.
+    with ThreadPoolExecutor(min(2, os.cpu_count() or 1)) as pool:
+        finished = pool.map(lambda index: work(labels.photo(index, max_side)), own)
+        try:
+            for index, result in zip(own, finished, strict=True):
+                results[index] = result
+                progress(len(results) / len(own), "Evaluating")
+        finally:
+            pool.shutdown(cancel_futures=True)
+    if processes.world_size() > 1:
+        import torch.distributed as dist
+
+        processes.wait_for_all()
+        parts: list[Any] = [None] * processes.world_size()
+        dist.all_gather_object(parts, results)
+        results = {index: result for part in parts for index, result in part.items()}
+    return [results[index] for index in range(len(labels))]
+
+
+def score_detections(detections: Sequence[Detections], labels: LabelSet) -> Evaluation:
+    """Score one `Detections` per image, in full-size pixels. Classes are matched by name."""
+    names = detections[0].class_names
+    objects = _count_objects(names, labels)
+    own_class = np.array([names.index(n) if n in names else -1 for n in labels.class_names])
+    judged = [
+        _judge(found, truth, own_class[truth.classes])
+        for found, truth in zip(detections, labels, strict=True)
+    ]
+    correct, counted = np.concatenate(judged, axis=1)
+    scores = np.concatenate([found.scores for found in detections])
+    classes = np.concatenate([found.classes for found in detections])
+    order = np.argsort(-scores, kind="stable")
+    rows = {name: order[(counted & (classes == names.index(name)))[order]] for name in objects}
+    return Evaluation(
+        len(labels), {n: ClassScore(objects[n], scores[r], correct[r]) for n, r in rows.items()}
+    )
+
+
+def _count_objects(names: Sequence[str], labels: LabelSet) -> dict[str, int]:
+    scored = labels.classes[~(labels.difficult | labels.crowd)]
+    counts = dict(zip(labels.class_names, np.bincount(scored).tolist(), strict=False))
+    objects = {name: counts[name] for name in names if counts.get(name)}
+    if not objects:
+        raise InputError(f"{labels.source}: no object of the model's classes: {', '.join(names)}")
+    return objects
+
+
+def _judge(found: Detections, truth: ImageLabels, classes: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Which detections are correct, and which count at all, `[2, N]`.
+
+    Each goes to the object of its class that it overlaps most. Only the first there is correct.
+    """
+    correct, counted = np.zeros(len(found), bool), np.ones(len(found), bool)
+    if len(classes):
+        overlaps = iou(found.boxes, truth.boxes) * (found.classes[:, None] == classes)
+        nearest = overlaps.argmax(axis=1)
+        hits = np.flatnonzero(overlaps.max(axis=1) >= MIN_IOU)
+        counted[hits] = ~truth.ignore[nearest[hits]]
+        correct[hits[np.unique(nearest[hits], return_index=True)[1]]] = True
+    return np.stack([correct, counted])

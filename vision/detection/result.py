@@ -1,0 +1,63 @@
+"""What a detector is, and what it returns."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vision.boxes import Boxes, Floats, clip, rescale
+from vision.images import Pixels, Size
+from vision.progress import Progress, silent
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Scored boxes, best first."""
+
+    boxes: Boxes  # [N, 4]
+    classes: NDArray[np.int64]  # [N] into `class_names`
+    scores: Floats  # [N] SVM margins or probabilities, as the detector has them
+    class_names: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, rows: NDArray | slice) -> "Detections":
+        return Detections(self.boxes[rows], self.classes[rows], self.scores[rows], self.class_names)
+
+    @property
+    def labels(self) -> list[str]:
+        """Each box's class by name."""
+        return [self.class_names[index] for index in self.classes]
+
+    def above(self, min_score: float) -> "Detections":
+        """Those that score `min_score` or more."""
+        return self[self.scores >= min_score]
+
+    def rescaled(self, source: Size, target: Size) -> "Detections":
+        """Carried from an image of size `source` to the same image at size `target`."""
+        return replace(self, boxes=clip(rescale(self.boxes, source, target), target))
+
+    def to_record(self, image: str, size: Size) -> dict[str, object]:
+        """As `detect --json` prints them."""
+        return {
+            "image": image,
+            "width": size[1],
+            "height": size[0],
+            "boxes": self.boxes.astype(float).round(2).tolist(),
+            "labels": self.labels,
+            "scores": self.scores.tolist(),
+        }
+
+
+class Detector(Protocol):
+    """All that `detect` and `evaluate` need of a model. Several threads may share one."""
+
+    class_names: tuple[str, ...]
+    max_side: int  # a photo read at this size gives the same result as the full one
+    min_score: float  # the threshold that gives a clean picture
+
+    def detect(self, image: Pixels, progress: Progress = silent) -> Detections:
+        """Everything that evaluation would score, in the pixels of `image`."""
+        ...
