@@ -12,6 +12,8 @@ from vision.errors import InputError
 # Each is "module.function" in this package. No module here may import torch at its top.
 COMMANDS = {
     "app": "app.app",
+    "receptive-field": "receptive_field.receptive_field",
+    "score": "saliency_scores.score",
 }
 TRAIN_COMMANDS: dict[str, str] = {}
 
