@@ -12,10 +12,16 @@ from vision.errors import InputError
 # Each is "module.function" in this package. No module here may import torch at its top.
 COMMANDS = {
     "app": "app.app",
+    "default-boxes": "ssd.default_boxes",
+    "labels": "labels.labels",
+    "audit": "ssd.audit",
+    "fit-boxes": "ssd.fit_boxes",
     "receptive-field": "receptive_field.receptive_field",
     "score": "saliency_scores.score",
 }
-TRAIN_COMMANDS: dict[str, str] = {}
+TRAIN_COMMANDS: dict[str, str] = {
+    "ssd": "ssd.train",
+}
 
 
 class LazyGroup(click.Group):

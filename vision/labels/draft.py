@@ -1,6 +1,8 @@
 """What the readers share: rows as written, and their checking, clipping and sorting."""
 
+import math
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +44,42 @@ class Draft:
     fractions: bool = False
     problems: list[Problem] = field(default_factory=list)
 
+    @classmethod
+    def joined(cls, drafts: list["Draft"]) -> "Draft":
+        """Several files of one format as one."""
+        firsts = starts_of([len(draft.entries) for draft in drafts])
+        return cls(
+            format=drafts[0].format,
+            entries=[entry for draft in drafts for entry in draft.entries],
+            image=np.concatenate([draft.image + firsts[i] for i, draft in enumerate(drafts)]),
+            row=np.concatenate([draft.row for draft in drafts]),
+            boxes=np.concatenate([draft.boxes for draft in drafts]),
+            labels=[label for draft in drafts for label in draft.labels],
+            difficult=np.concatenate([draft.difficult for draft in drafts]),
+            crowd=np.concatenate([draft.crowd for draft in drafts]),
+            problems=[problem for draft in drafts for problem in draft.problems],
+        )
+
+
+def number(value: Any) -> float:
+    """A number, or one saved as text; NaN for anything else."""
+    try:
+        return float(value)
+    except (ValueError, TypeError, OverflowError):
+        return math.nan
+
+
+def is_yes(flag: object) -> bool:
+    return str(flag).strip().lower() in ("1", "1.0", "true", "yes")
+
+
+def looks_like_corners(written: NDArray, as_read: NDArray, limits: NDArray) -> bool:
+    """Whether rows `[N, 4]` all make sense as x1, y1, x2, y2, and many make none `as_read`."""
+    low, high = written[:, :2], written[:, 2:]
+    overhangs = ((as_read[:, 2:] > 1.05 * limits) | (as_read[:, :2] < -0.05 * limits)).any(axis=1)
+    many = overhangs.sum() >= max(3, 0.2 * len(written))
+    return bool(many and ((low < high) & (high <= 1.01 * limits)).all())
+
 
 def stated_size(height: float, width: float) -> Size | None:
     """A size from a label file, unless it is the 0 x 0 that tools write when they do not know."""
@@ -73,6 +111,11 @@ def finish(draft: Draft, files: Files) -> LabelSet:
             f"{files.describe(entry.file)}: gives no size for {entry.name!r}, "
             "and its picture is not there to tell it"
         )
+    elif len(boxes) and (np.nan_to_num(boxes) < 1.01).all() and boxes[:, 2:].any():
+        raise InputError(
+            f"{files.name}: the boxes look like fractions of the image, "
+            f"where {draft.format} needs pixels"
+        )
     finite = np.all(np.isfinite(boxes), axis=1)
     had_area = np.all(boxes[:, 2:] > boxes[:, :2], axis=1)
     clipped = np.clip(boxes, 0, limits).astype(np.float32)
@@ -88,7 +131,7 @@ def finish(draft: Draft, files: Files) -> LabelSet:
     rows = order[kept]
     labels = [draft.labels[row] for row in rows.tolist()]
     class_names = sorted(set(labels))
-    number = {name: index for index, name in enumerate(class_names)}
+    number_of = {name: index for index, name in enumerate(class_names)}
     return LabelSet(
         source=files.name,
         format=draft.format,
@@ -97,7 +140,7 @@ def finish(draft: Draft, files: Files) -> LabelSet:
         sizes=sizes,
         starts=starts_of(np.bincount(image[kept], minlength=len(sizes))),
         boxes=clipped[kept],
-        classes=np.fromiter(map(number.__getitem__, labels), np.int64, len(labels)),
+        classes=np.fromiter(map(number_of.__getitem__, labels), np.int64, len(labels)),
         difficult=draft.difficult[rows],
         crowd=draft.crowd[rows],
         pictures=[entry.picture for entry in draft.entries],

@@ -24,6 +24,9 @@ class Problem:
     row: int
     reason: str
 
+    def __str__(self) -> str:
+        return f"{self.file}, row {self.row}: {self.reason}"
+
 
 @dataclass(frozen=True)
 class ImageLabels:
@@ -191,10 +194,15 @@ class LabelSet:
         """`split` if given, else `val`, else `test`, else every image."""
         return self.split(split or next((s for s in ("val", "test") if s in self.splits), "all"))
 
-    def hold_out(self, count: int, seed: int = 0) -> tuple["LabelSet", "LabelSet"]:
-        """Set `count` random images aside. Returns the rest, then those."""
+    def hold_out_indices(self, count: int, seed: int = 0) -> tuple[Indices, Indices]:
+        """Set `count` random images aside. Returns the indices of the rest, then theirs."""
         order = np.random.default_rng(seed).permutation(len(self))
-        return self.select(np.sort(order[count:])), self.select(np.sort(order[:count]))
+        return np.sort(order[count:]), np.sort(order[:count])
+
+    def hold_out(self, count: int, seed: int = 0) -> tuple["LabelSet", "LabelSet"]:
+        """The two parts that `hold_out_indices` gives, as sets."""
+        rest, held = self.hold_out_indices(count, seed)
+        return self.select(rest), self.select(held)
 
 
 def starts_of(counts: ArrayLike) -> Indices:

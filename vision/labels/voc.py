@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from vision.errors import InputError
-from vision.labels.draft import Draft, Entry, stated_size
+from vision.labels.draft import Draft, Entry, is_yes, number, stated_size
 from vision.labels.files import Files, folder_of, stem
 from vision.labels.label_set import Problem
 from vision.labels.pictures import Pictures
@@ -33,16 +33,15 @@ def read_voc(files: Files, pictures: Pictures, first_pixel: int = 1) -> Draft | 
                 continue
             images.append(len(entries))
             rows.append(row)
-            boxes.append([_number(box.findtext(corner)) for corner in _CORNERS])
+            boxes.append([number(box.findtext(corner)) for corner in _CORNERS])
             labels.append(label)
-            flag = (element.findtext("difficult") or "").strip().lower()
-            difficult.append(flag in ("1", "1.0", "true", "yes"))
+            difficult.append(is_yes(element.findtext("difficult")))
         entries.append(_entry(root, path, pictures))
     if not entries:
         return None
     corners = np.array(boxes, dtype=np.float64).reshape(-1, 2, 2)
     # A box dragged up or to the left is saved by some tools with its corners swapped.
-    corners = np.concatenate([corners.min(axis=1) - first_pixel, corners.max(axis=1)], axis=1)
+    corners = np.hstack([corners.min(axis=1) - first_pixel, corners.max(axis=1)])
     return Draft(
         format="VOC",
         entries=entries,
@@ -57,11 +56,10 @@ def read_voc(files: Files, pictures: Pictures, first_pixel: int = 1) -> Draft | 
 
 
 def _parse(files: Files, path: str) -> ElementTree.Element:
+    data = files.read(path)
     try:
-        root = ElementTree.fromstring(files.read(path).lstrip())
+        root = ElementTree.fromstring(data.lstrip())
     except (ElementTree.ParseError, LookupError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
         raise InputError(f"{files.describe(path)}: cut off or not valid XML ({error})") from error
     if root.tag.startswith("{"):
         for element in root.iter():
@@ -75,12 +73,5 @@ def _entry(root: ElementTree.Element, path: str, pictures: Pictures) -> Entry:
     if picture is None and (written := (root.findtext("filename") or "").strip()):
         picture = pictures.find(f"{folder_of(path)}/{written}")
     size = root.find("size")
-    sides = [math.nan if size is None else _number(size.findtext(s)) for s in ("height", "width")]
+    sides = [math.nan if size is None else number(size.findtext(s)) for s in ("height", "width")]
     return Entry(stem(picture or path), path, picture, stated_size(*sides))
-
-
-def _number(text: str | None) -> float:
-    try:
-        return float(text or "")
-    except ValueError:
-        return math.nan

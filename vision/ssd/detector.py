@@ -1,0 +1,90 @@
+"""A trained SSD: from a picture to every default box's prediction, and on to detections."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vision.backbones import freeze, to_batch
+from vision.boxes import clip
+from vision.detection.result import Detections
+from vision.detection.suppression import select_detections
+from vision.devices import device, mixed_precision
+from vision.errors import InputError
+from vision.images import Pixels, Size, resize
+from vision.model_folder import ModelFolder
+from vision.progress import Progress, silent
+from vision.ssd.backbone import Backbone
+from vision.ssd.layout import default_boxes
+from vision.ssd.loss import CODER
+from vision.ssd.network import Head, Network, Prediction, untrained_head
+from vision.ssd.settings import STAGES, Settings
+
+NMS_THRESHOLD = 0.45
+SCORE_FLOOR = 0.01  # the paper's: nothing below it is scored
+
+
+class SSDDetector:
+    """One frozen backbone under the head as it was before, early in and after its training."""
+
+    def __init__(self, settings: Settings, backbone: Backbone, heads: dict[str, Head]) -> None:
+        self.settings, self.backbone, self.heads = settings, backbone, heads
+        self.class_names, self.min_score = settings.class_names, settings.min_score
+        self.max_side = 2 * max(settings.config.input_size)
+
+    def predict(self, image: Pixels, stages: tuple[str, ...] = STAGES) -> dict[str, Prediction]:
+        """Each stage's prediction, as a batch of one, from a single pass of the backbone."""
+        batch = to_batch([resize(image, self.settings.config.input_size)])
+        with torch.inference_mode():
+            fine, coarse = (part.permute(0, 2, 3, 1) for part in self.backbone(batch))
+            with mixed_precision():
+                return {stage: self.heads[stage](fine, coarse) for stage in stages}
+
+    def detect(self, image: Pixels, progress: Progress = silent) -> Detections:
+        found = self.predict(image, ("final",))["final"]
+        size = (image.shape[0], image.shape[1])
+        return to_detections(found.offsets[0], found.logits[0], self.settings, size)
+
+
+def to_detections(offsets: Tensor, logits: Tensor, settings: Settings, size: Size) -> Detections:
+    """One image's `[N, 4]` and `[N, 1 + classes]` as detections in a picture of `size`."""
+    scores = logits.softmax(dim=1)[:, 1:].cpu().numpy()
+    # The best box always goes on, so that there is something to select from.
+    best = scores.max(axis=1)
+    rows = np.flatnonzero(best >= min(SCORE_FLOOR, best.max()))
+    config = settings.config
+    boxes = CODER.decode(offsets.cpu().numpy()[rows], default_boxes(config).boxes[rows])
+    scores = np.where(scores[rows] >= SCORE_FLOOR, scores[rows], np.float32(-np.inf))
+    boxes = clip(boxes, config.input_size)[:, None]
+    selection = select_detections(boxes, scores, settings.class_names, NMS_THRESHOLD)
+    return selection.detections.rescaled(config.input_size, size)
+
+
+def load_heads(folder: ModelFolder) -> dict[str, Head]:
+    """The head at every stage. The untrained one is made again from the run's seed."""
+    settings, tensors = Settings.of(folder), folder.tensors()
+    heads = {stage: untrained_head(settings).eval().requires_grad_(False) for stage in STAGES}
+    try:
+        for stage in STAGES[1:]:
+            names = heads[stage].state_dict()
+            heads[stage].load_state_dict({name: tensors[f"{stage}/{name}"] for name in names})
+    except (KeyError, RuntimeError) as error:
+        raise InputError(f"{folder.path}: its weights do not fit its settings") from error
+    return {stage: head.to(device()) for stage, head in heads.items()}
+
+
+def load_detector(folder: ModelFolder, progress: Progress = silent) -> SSDDetector:
+    settings, heads = Settings.of(folder), load_heads(folder)
+    backbone = Backbone(settings.backbone, settings.config.input_size, progress)
+    freeze(backbone)
+    return SSDDetector(settings, backbone, heads)
+
+
+def load_network(folder: ModelFolder, trained: bool = True, progress: Progress = silent) -> Network:
+    """The network in float32, for gradients. Untrained, even its backbone has random weights."""
+    settings = Settings.of(folder)
+    choice = settings.backbone if trained else replace(settings.backbone, pretrained=False)
+    backbone = Backbone(choice, settings.config.input_size, progress)
+    head = load_heads(folder)["final" if trained else "untrained"]
+    return Network(backbone, head).to(device()).eval().requires_grad_(False)
