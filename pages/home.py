@@ -1,7 +1,62 @@
 """Which picture, and what is in it?"""
 
-from vision.ui import viewer
-from vision.ui.page import header
+from typing import Any
 
-picture = header("home")
-viewer.show(picture, [viewer.object_layer(picture.objects)], key="home")
+import streamlit as st
+
+from vision.picture import Picture
+from vision.ui import viewer
+from vision.ui.feedback import look_for
+from vision.ui.home import files, mask, objects, photos
+from vision.ui.page import header
+from vision.ui.state import current_picture
+from vision.ui.text import count, escape
+
+
+def summary(picture: Picture) -> str:
+    height, width = picture.size
+    marked = "no objects yet (draw some under **Objects**)"
+    if picture.objects:
+        marked = f"**{count(len(picture.objects), 'object')}** ({escape(picture.objects.origin)})"
+    masked = "no mask yet (cut one out under **Mask**)"
+    if picture.mask is not None:
+        masked = f"a mask over **{picture.mask.mean():.0%}** of it ({escape(picture.mask_origin)})"
+    return (
+        f"Every page works on {escape(picture.name)}, {width:,} × {height:,} px, "
+        f"with {marked} and {masked}."
+    )
+
+
+header("home")
+left, right = st.columns([13, 7], gap="medium")
+
+with right:
+    photos.photo_uploader()
+    samples_tab, objects_tab, mask_tab, files_tab = st.tabs(
+        ["Samples", "Objects", "Mask", "Save and load"], key="home_tab", on_change="rerun"
+    )
+    with st.container():
+        mask.apply_edits()
+
+picture = current_picture()
+options: dict[str, Any] = {}
+if mask_tab.open:
+    layers, options = mask.layers(picture, shade=0.55), mask.viewer_options()
+    with mask_tab:
+        mask.controls(picture)
+elif objects_tab.open:
+    layers, options = objects.layers(picture), objects.viewer_options()
+    with objects_tab:
+        objects.controls(picture)
+else:
+    layers = [*mask.layers(picture, shade=0.15), viewer.object_layer(picture.objects)]
+    if files_tab.open:
+        with files_tab:
+            files.controls(picture)
+    else:
+        with samples_tab:
+            photos.gallery()
+
+with left:
+    viewer.show(picture, layers, key="home", height=560 if options else 420, **options)
+look_for(summary(picture))

@@ -1,6 +1,7 @@
 """Fixtures for testing pages: `open_page` runs one without a browser, `tab` in a real one."""
 
 import pytest
+from streamlit.runtime.pages_manager import PagesManager
 from streamlit.testing.v1 import AppTest
 
 from benchmarks import browser
@@ -8,11 +9,13 @@ from vision.ui import state
 
 
 @pytest.fixture
-def open_page():
+def open_page(monkeypatch):
     """`open_page("losses", picture, top=5)` gives the AppTest after its first run.
 
     Without a picture it shows the first sample. Keywords go into the session state.
     """
+    # AppTest would treat every run as a fresh server's first, and so skip app.py.
+    monkeypatch.setattr(PagesManager, "is_pages_directory_enabled", False)
 
     def run(name, picture=None, **session):
         app = AppTest.from_file(browser.ROOT / "app.py", default_timeout=browser.PATIENCE_SECONDS)

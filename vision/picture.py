@@ -66,6 +66,7 @@ class Picture:
     mask: Mask | None = None  # [h, w], like `pixels`; never made by a saliency model
     mask_origin: str = ""
     mask_file: bytes | None = field(default=None, repr=False)  # as given, at its own size
+    mask_hints: NDArray[np.int8] | None = None  # [h, w], the strokes that corrected the mask
 
     @classmethod
     def read(cls, file: bytes, name: str) -> Self:
@@ -102,10 +103,12 @@ class Picture:
     def with_objects(self, objects: Objects) -> Self:
         return replace(self, objects=objects)
 
-    def with_mask(self, mask: Mask | None, origin: str = "") -> Self:
+    def with_mask(
+        self, mask: Mask | None, origin: str = "", hints: NDArray[np.int8] | None = None
+    ) -> Self:
         """Set a mask of any size, or remove it with None."""
         fitted = None if mask is None else resize_mask(mask, self.working_size)
-        return replace(self, mask=fitted, mask_origin=origin, mask_file=None)
+        return replace(self, mask=fitted, mask_origin=origin, mask_file=None, mask_hints=hints)
 
     def with_mask_file(self, file: bytes, name: str, origin: str) -> Self:
         """Set the mask from a file's bytes, which must have the picture's aspect ratio."""

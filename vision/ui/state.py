@@ -3,6 +3,8 @@
 Each sample keeps the visitor's edits, and their own photo waits while they look at a sample.
 """
 
+from collections import deque
+from dataclasses import replace
 from typing import Literal, TypedDict
 
 import streamlit as st
@@ -14,6 +16,8 @@ from vision.samples import SAMPLES, load_sample
 OWN_PHOTO = "your photo"
 _CHOICE = "sample"  # the sidebar's switcher, and so the name in the URL
 _PICTURES = "_pictures"
+_HISTORY = "_history"
+_UNDO_STEPS = 20
 
 
 class Linked(TypedDict):
@@ -59,13 +63,35 @@ def choose(choice: str) -> None:
 
 def set_own_photo(picture: Picture) -> None:
     """Make the visitor's photo current. Call it from a callback, like `choose`."""
+    earlier = _pictures().get(OWN_PHOTO)
+    if earlier is not None and earlier.key == picture.key:
+        picture = replace(earlier, name=picture.name)  # the same file again keeps its marks
+    else:
+        st.session_state.pop(_HISTORY, None)
     _pictures()[OWN_PHOTO] = picture
     choose(OWN_PHOTO)
 
 
 def update_picture(picture: Picture) -> None:
     """Store the current picture with changed objects or mask."""
+    _history().append(current_picture())
     _pictures()[current_choice()] = picture
+
+
+def _history() -> deque[Picture]:
+    """The current picture as it was before each edit. Switching picture starts afresh."""
+    if st.session_state.get(_HISTORY, (None,))[0] != current_choice():
+        st.session_state[_HISTORY] = (current_choice(), deque(maxlen=_UNDO_STEPS))
+    return st.session_state[_HISTORY][1]
+
+
+def can_undo() -> bool:
+    return bool(_history())
+
+
+def undo() -> None:
+    if can_undo():
+        _pictures()[current_choice()] = _history().pop()
 
 
 def set_objects(objects: Objects) -> None:

@@ -15,6 +15,7 @@ PINK = "#d878b2"
 PURPLE = "#8f6fe8"
 GREY = "#9099a8"
 WHITE = "#ffffff"
+BLACK = "#000000"
 
 OBJECT = GREEN  # marked objects and masks: the ground truth
 PROPOSAL = SKY  # candidate boxes

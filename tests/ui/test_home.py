@@ -1,0 +1,56 @@
+import numpy as np
+
+from vision.images import encode_png
+from vision.samples import load_sample
+from vision.ui.state import OWN_PHOTO
+
+PHOTO = encode_png(np.random.default_rng(0).integers(0, 255, (40, 60, 3), dtype=np.uint8))
+
+
+def upload(app, name, file, uploader=0):
+    app.file_uploader[uploader].set_value((name, file, "image/png")).run()
+    assert not app.exception
+
+
+def own_photo(app):
+    return app.session_state["_pictures"][OWN_PHOTO]
+
+
+def press(app, label, tab):
+    next(button for button in app.button if button.label == label).click()
+    app.session_state["home_tab"] = tab
+    app.run()
+
+
+def test_a_broken_file_is_named_and_the_picture_stays(open_page):
+    app = open_page("home")
+    upload(app, "good.png", PHOTO)
+    upload(app, "cut.png", PHOTO[:200])
+    assert "cut\\.png" in app.error[0].value
+    assert app.sidebar.selectbox[0].value == OWN_PHOTO
+    assert own_photo(app).name == "good.png"
+
+
+def test_the_own_photo_waits_while_a_sample_is_shown(open_page):
+    app = open_page("home")
+    upload(app, "mine.png", PHOTO)
+    app.sidebar.selectbox[0].select("cows").run()
+    assert "**3 objects**" in app.info[0].value
+    app.sidebar.selectbox[0].select(OWN_PHOTO).run()
+    assert "60 × 40 px" in app.info[0].value
+
+
+def test_the_same_file_again_keeps_its_marks(open_page):
+    cows = load_sample("cows")
+    app = open_page("home", cows)
+    upload(app, "copy.jpg", cows.file)
+    assert (own_photo(app).name, len(own_photo(app).objects)) == ("copy.jpg", 3)
+
+
+def test_an_edit_can_be_undone_and_reaches_no_other_visitor(open_page):
+    app = open_page("home", home_tab="Objects")
+    press(app, "Clear all", "Objects")
+    assert "no objects" in app.info[0].value
+    assert "**3 objects**" in open_page("home").info[0].value
+    press(app, "Undo", "Objects")
+    assert "**3 objects**" in app.info[0].value
