@@ -102,8 +102,7 @@ def _upright_size(image: Image.Image) -> Size:
 
 def _to_srgb(image: Image.Image) -> Image.Image:
     profile = image.info.get("icc_profile")
-    if image.mode.startswith(("I", "F")):
-        image = _to_eight_bits(image)
+    image = to_eight_bits(image)
     alpha = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     if image.mode not in ("RGB", "L", "CMYK"):
         opaque_mode = "L" if image.mode in ("1", "LA") else "RGB"
@@ -117,8 +116,10 @@ def _to_srgb(image: Image.Image) -> Image.Image:
     return Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
 
 
-def _to_eight_bits(image: Image.Image) -> Image.Image:
+def to_eight_bits(image: Image.Image) -> Image.Image:
     """Scale 16-bit or floating-point grey, which Pillow's own conversion would clip."""
+    if not image.mode.startswith(("I", "F")):
+        return image
     values = np.nan_to_num(np.asarray(image, dtype=np.float32))
     peak = float(values.max())
     usual_white = 65535 if image.mode != "F" else 255 if peak > 2 else 1

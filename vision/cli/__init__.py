@@ -18,8 +18,10 @@ COMMANDS = {
     "fit-boxes": "ssd.fit_boxes",
     "receptive-field": "receptive_field.receptive_field",
     "score": "saliency_scores.score",
+    "study": "saliency_training.study",
 }
 TRAIN_COMMANDS: dict[str, str] = {
+    "saliency": "saliency_training.train",
     "ssd": "ssd.train",
 }
 

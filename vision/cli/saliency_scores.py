@@ -1,0 +1,123 @@
+"""The `score` command."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from vision.cli.common import PATH, json_option, print_json, print_table, print_text, progress_bar
+
+if TYPE_CHECKING:
+    from vision.saliency.scoring import ScoredFiles
+
+NAMED_FILES = 20  # how many files without a partner are named one by one
+
+
+@click.command()
+@click.argument("maps", type=PATH)
+@click.argument("masks", type=PATH)
+@click.option("--stretch", is_flag=True, help="Spread each map over 0 to 1 first, as papers do.")
+@click.option("--against", type=PATH, metavar="MAPS", help="Other maps to compare with, in pairs.")
+@click.option("--worst", type=click.IntRange(0), default=5, help="How many worst images to list.")
+@click.option("--curves", is_flag=True, help="Add precision and recall at 256 thresholds.")
+@json_option
+def score(
+    maps: Path,
+    masks: Path,
+    stretch: bool,
+    against: Path | None,
+    worst: int,
+    curves: bool,
+    as_json: bool,
+) -> None:
+    """Score saliency maps against masks: two files, or two folders paired by name."""
+    from vision.saliency.pairs import pair_files
+    from vision.saliency.scoring import score_files
+
+    pairings = [pair_files(path, masks) for path in (maps, against) if path]
+    with progress_bar() as progress:
+        scored = [score_files(p.pairs, stretch=stretch, progress=progress) for p in pairings]
+    record = _describe(scored[0], worst, curves)
+    record["unpaired"] = sorted({str(file) for pairing in pairings for file in pairing.unpaired})
+    record["problems"] = sorted({problem for each in scored for problem in each.problems})
+    if against:
+        record["against"] = _describe_comparison(*scored)
+
+    name_unpaired(record["unpaired"])
+    for problem in record["problems"]:
+        print_text(f"Error: {problem}", err=True)
+    if as_json:
+        print_json(record)
+    else:
+        _print_for_people(record, stretch)
+    if record["problems"]:
+        raise SystemExit(1)
+
+
+def name_unpaired(files: list[str]) -> None:
+    """Say, on standard error, which files were left out."""
+    for file in files[:NAMED_FILES]:
+        print_text(f"Left out, as it has no partner: {file}", err=True)
+    if len(files) > NAMED_FILES:
+        print_text(f"...and {len(files) - NAMED_FILES} more without a partner", err=True)
+
+
+def show_score(value: float | None) -> str:
+    return "undefined" if value is None else f"{value:.4f}"
+
+
+def show_interval(interval: Mapping[str, float] | None) -> str:
+    return "{mean:+.4f} [{low:+.4f}, {high:+.4f}]".format_map(interval) if interval else ""
+
+
+def _describe(scored: "ScoredFiles", worst: int, curves: bool) -> dict[str, Any]:
+    summary = scored.summary
+    record = {"images": len(scored.pairs), **summary.means, "empty_masks": summary.empty_masks}
+    record["worst"] = [
+        {"map": str(scored.pairs[place][0])}
+        | {name: float(summary.per_image[name][place]) for name in ("mae", "s_measure")}
+        for place in scored.worst(worst)
+    ]
+    if curves and summary.empty_masks < len(scored.pairs):
+        record |= {"precision": summary.precision, "recall": summary.recall}
+    return record
+
+
+def _describe_comparison(first: "ScoredFiles", second: "ScoredFiles") -> dict[str, Any]:
+    from vision.saliency.scoring import compare
+
+    shared, intervals = compare(first, second)
+    differences = {
+        name: interval and asdict(interval) | {"within_noise": interval.within_noise}
+        for name, interval in intervals.items()
+    }
+    return {"images": shared, **second.summary.means, "differences": differences}
+
+
+def _print_for_people(record: dict[str, Any], stretch: bool) -> None:
+    from vision.saliency.metrics import TITLES
+
+    print_text(f"Images: {record['images']}, with maps {'stretched' if stretch else 'as they are'}")
+    if record["empty_masks"]:
+        print_text(f"Empty masks, left out of F, where it is undefined: {record['empty_masks']}")
+    columns = ["Metric", "Score"]
+    rows = {name: [title, show_score(record[name])] for name, title in TITLES.items()}
+    if other := record.get("against"):
+        columns += ["Against", f"Difference on {other['images']} images, 95% interval", ""]
+        for name, interval in other["differences"].items():
+            noise = "within noise" if interval and interval["within_noise"] else ""
+            rows[name] += [show_score(other[name]), show_interval(interval), noise]
+    print_table(columns, rows.values())
+    if record["images"] > 1 and record["worst"]:
+        print_text("")
+        worst = [
+            [w["map"], show_score(w["mae"]), show_score(w["s_measure"])] for w in record["worst"]
+        ]
+        print_table(["Worst", "MAE", "S"], worst)
+    if "precision" in record:
+        print_text("")
+        points = enumerate(zip(record["precision"], record["recall"], strict=True))
+        curve = [[threshold, show_score(p), show_score(r)] for threshold, (p, r) in points]
+        print_table(["Threshold", "Precision", "Recall"], curve)

@@ -1,0 +1,87 @@
+"""A trained saliency model: one backbone, and a decoder for each loss."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, cast
+
+import torch
+from torch import Tensor, nn
+
+from vision.backbones import to_batch
+from vision.devices import device, mixed_precision
+from vision.errors import InputError
+from vision.images import Pixels, resize
+from vision.model_folder import SHIPPED, open_model_folder
+from vision.progress import Progress, silent
+from vision.saliency.encoder import Encoder
+from vision.saliency.f3net import Decoder, Decoding
+from vision.saliency.maps import Logits, render_maps
+from vision.saliency.recipe import Architecture, Variant
+
+
+class SaliencyModel(nn.Module):
+    """Decoders that share one pass of the encoder."""
+
+    def __init__(self, encoder: Encoder, variants: Mapping[str, Variant], seed: int = 0) -> None:
+        super().__init__()
+        self.encoder, self.variants = encoder, dict(variants)
+        self.decoders = nn.ModuleDict()
+        for name, variant in variants.items():
+            with torch.random.fork_rng(devices=[]):
+                torch.manual_seed(seed)  # every decoder starts from the same weights
+                self.decoders[name] = Decoder(encoder.channels, encoder.architecture.width, variant)
+        self.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def trained_parts(self) -> nn.Module:
+        """What training changes and a model folder stores."""
+        trained_cnn = {"cnn": self.encoder.cnn} if self.encoder.architecture.cnn_is_trained else {}
+        return nn.ModuleDict({"decoders": self.decoders, **trained_cnn})
+
+    def settings(self) -> dict[str, Any]:
+        variants = {name: asdict(variant) for name, variant in self.variants.items()}
+        return {"architecture": asdict(self.encoder.architecture), "variants": variants}
+
+    @torch.inference_mode()
+    def encode(self, image: Pixels) -> list[Tensor]:
+        """The four `[1, C, h, w]` levels of an RGB `[H, W, 3]` photo: the costly step."""
+        side = self.encoder.architecture.side
+        return self.encoder(to_batch([resize(image, (side, side))]))
+
+    @torch.inference_mode()
+    def decode(self, levels: Sequence[Tensor], name: str) -> Decoding:
+        """All that the decoder `name` makes of the levels."""
+        with mixed_precision():
+            return cast(Decoding, self.decoders[name](levels))
+
+    def logits(
+        self, levels: Sequence[Tensor], names: Sequence[str] | None = None
+    ) -> dict[str, Logits]:
+        """One image's `[h, w]` logits from each decoder, or from those in `names`."""
+        return {
+            name: self.decode(levels, name).logits[0, 0].float().cpu().numpy()
+            for name in names or self.variants
+        }
+
+    def predict(self, image: Pixels, names: Sequence[str] | None = None) -> dict[str, Pixels]:
+        """8-bit `[H, W]` maps of an RGB `[H, W, 3]` photo, by the name of their decoder."""
+        return render_maps(self.logits(self.encode(image), names), image)
+
+
+def open_saliency_model(
+    path: Path | str | None = None, progress: Progress = silent
+) -> SaliencyModel:
+    """The shipped model, or the one in the folder `path`. Fetches its backbone on first use."""
+    folder = open_model_folder(Path(path or SHIPPED / "saliency"), "saliency")
+    tensors = folder.tensors()
+    try:
+        architecture = Architecture.from_json(folder.settings["architecture"])
+        variants = {name: Variant(**v) for name, v in folder.settings["variants"].items()}
+        encoder = Encoder(
+            architecture, cnn_is_pretrained=not architecture.cnn_is_trained, progress=progress
+        )
+        model = SaliencyModel(encoder, variants)
+        model.trained_parts().load_state_dict(tensors)
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise InputError(f"{folder.path}: its settings and weights do not fit together") from error
+    return model.eval().requires_grad_(False)
