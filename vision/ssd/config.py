@@ -66,6 +66,10 @@ class Level:
         return self.boxes.shapes() if isinstance(self.boxes, Sizes) else self.boxes
 
     @property
+    def name(self) -> str:
+        return f"{self.grid[0]}×{self.grid[1]}"
+
+    @property
     def count(self) -> int:
         return self.grid[0] * self.grid[1] * len(self.shapes)
 

@@ -1,0 +1,104 @@
+"""Which boxes does SSD start from?"""
+
+import math
+
+import streamlit as st
+
+from vision.ssd.layout import default_boxes
+from vision.ui import viewer
+from vision.ui.charts import download, to_csv
+from vision.ui.feedback import look_for
+from vision.ui.page import header
+from vision.ui.ssd import cells, config_editor
+from vision.ui.state import linked
+
+TOUR, CELL, LEVEL, ALL = VIEWS = ("Tour", "Cell", "Level", "All")
+
+
+def cell_keys(level: int) -> tuple[str, str]:
+    """Each grid remembers its own cell."""
+    rows, columns = config.levels[level].grid
+    return f"row-{level + 1}-of-{rows}", f"column-{level + 1}-of-{columns}"
+
+
+def open_cell(event: viewer.Event) -> None:
+    if isinstance(event, viewer.Click):
+        level = event.panel if view == TOUR else cell.level
+        chosen = cells.cell_at(defaults, level, event.x, event.y)
+        st.session_state.update(
+            zip(cell_keys(chosen.level), (chosen.row, chosen.column), strict=True)
+        )
+        st.session_state.update({"boxes_view": CELL, level_key: chosen.level + 1})
+
+
+def leave_tour() -> None:
+    if st.session_state["boxes_view"] in (TOUR, ALL):
+        st.session_state["boxes_view"] = CELL
+
+
+picture = header("default_boxes")
+left, right = st.columns([13, 7], gap="medium")
+
+with right:
+    view = st.segmented_control(
+        "Show", VIEWS, default=TOUR, required=True, width="stretch", **linked("boxes_view")
+    )
+    position = st.container()
+    config = config_editor.editor(config_editor.preset_picker())
+    defaults = default_boxes(config)
+    tour = [cells.Cell(level, *spot) for level, spot in enumerate(defaults.tour())]
+    names = [level.name for level in config.levels]
+    level_key = f"level-of-{len(names)}"
+    with position:
+        number = st.selectbox(
+            "Level",
+            range(1, len(names) + 1),
+            format_func=lambda number: f"{number}: the {names[number - 1]} map",
+            on_change=leave_tour,
+            filter_mode=None,
+            **linked(level_key),
+        )
+        level, cell = config.levels[number - 1], tour[number - 1]
+        if view == CELL:
+            fields = zip(
+                st.columns(2),
+                ("Row", "Column"),
+                level.grid,
+                (cell.row, cell.column),
+                cell_keys(cell.level),
+                strict=True,
+            )
+            row, column = (
+                slot.number_input(label, 0, size - 1, start, **linked(key))
+                for slot, label, size, start, key in fields
+            )
+            cell = cells.Cell(cell.level, row, column)
+    download(
+        "All boxes as CSV",
+        lambda: to_csv(cells.box_table(defaults)),
+        "default_boxes.csv",
+        type="tertiary",
+    )
+
+if view == TOUR:
+    panels, sentence = cells.tour_view(picture, defaults, tour)
+elif view == CELL:
+    panels, sentence = cells.cell_view(picture, defaults, cell)
+else:
+    levels = [cell.level] if view == LEVEL else range(len(names))
+    panels, sentence = cells.levels_view(picture, defaults, levels)
+
+with left:
+    viewer.panels(
+        panels,
+        key="default_boxes",
+        columns=math.ceil(len(panels) ** 0.5),
+        height=500,
+        tool="click",
+        hint="Click to open a cell",
+        on_event=open_cell,
+    )
+look_for(sentence)
+st.subheader(f"Row {cell.row}, column {cell.column} of the {names[cell.level]} map", anchor=False)
+cells.box_strip(picture, defaults, cell)
+cells.arithmetic(defaults, cell)

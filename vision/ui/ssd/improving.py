@@ -1,0 +1,104 @@
+"""What to do about an audit: a larger input, fitted shapes, and taking the boxes elsewhere."""
+
+from dataclasses import asdict
+
+import pandas as pd
+import streamlit as st
+
+from vision.labels import LabelSet
+from vision.progress import Progress
+from vision.ssd.config import BoxConfig
+from vision.ssd.coverage import Group, audit, larger_inputs
+from vision.ssd.export import EXPORTS
+from vision.ssd.fitting import Fit, fit_boxes
+from vision.ui.cache import cached
+from vision.ui.charts import download, table
+from vision.ui.feedback import plain_errors, progress_bar
+from vision.ui.ssd import audit_views, config_editor
+from vision.ui.ssd.data_set import DataSet
+from vision.ui.text import count, escape
+
+
+@cached(entries=16)
+def _larger(
+    key: str, _labels: LabelSet, config: BoxConfig, letterbox: bool, progress: Progress
+) -> dict[str, Group]:
+    configs, groups = larger_inputs(config), {}
+    for number, each in enumerate(configs):
+        height, width = each.input_size
+        progress(number / len(configs), f"Auditing at {width} × {height} px")
+        groups[f"{width} × {height}, {each.count:,} boxes"] = audit(
+            _labels, each, letterbox=letterbox
+        ).total
+    return groups
+
+
+def larger_input(data: DataSet, config: BoxConfig, letterbox: bool) -> None:
+    st.markdown(
+        "On a larger input the grids grow and the boxes keep their size in pixels. Small objects "
+        "grow into the boxes, while large ones can grow out of them."
+    )
+    with progress_bar() as progress:
+        groups = _larger(data.key, data.labels, config, letterbox, progress)
+    audit_views.group_chart(groups, "input")
+
+
+@cached(entries=4)
+def _fit(
+    key: str,
+    _labels: LabelSet,
+    config: BoxConfig,
+    letterbox: bool,
+    keep_form: bool,
+    progress: Progress,
+) -> Fit:
+    return fit_boxes(_labels, config, keep_form=keep_form, letterbox=letterbox, progress=progress)
+
+
+def fitting(data: DataSet, config: BoxConfig, letterbox: bool) -> None:
+    keep_form = st.toggle(
+        "Keep to SSD's sizes and ratios",
+        key="keep_form",
+        help="Free shapes cover more, but torchvision and ssd.pytorch cannot express them.",
+    )
+    with plain_errors():
+        with progress_bar() as progress:
+            fit = _fit(data.key, data.labels, config, letterbox, keep_form, progress)
+        before, after = fit.uncovered
+        st.markdown(
+            f"Fitted on {count(fit.fitted_images, 'image')}, with the same grids and no more "
+            f"boxes. On the other {len(fit.after.labels):,}, objects with no box at IoU 0.5 go "
+            f"from **{before:,}** to **{after:,}** of {fit.after.total.objects:,}. Coverage is "
+            "a proxy: fitted boxes can lower a detector's mAP, so check by training."
+        )
+        left, right = st.columns([13, 7], gap="medium")
+        with left:
+            audit_views.shape_chart(fit.after, "fitted_shapes", height=360)
+        with right:
+            totals = pd.DataFrame(
+                {"before": asdict(fit.before.total), "after": asdict(fit.after.total)}
+            )
+            totals.index = totals.index.str.replace("_", " ").str.replace("iou", "IoU")
+            table(totals.round(3).reset_index(names="unseen images"), "fit")
+            st.button(
+                "Use these boxes", type="primary", on_click=config_editor.adopt, args=(fit.config,)
+            )
+            st.caption("They can then be exported, and seen on the Default boxes page.")
+
+
+def exports(config: BoxConfig) -> None:
+    target = st.segmented_control(
+        "For", EXPORTS, default="vision-explorer", required=True, key="export"
+    )
+    with plain_errors():
+        written = EXPORTS[target](config)
+        if written.difference:
+            st.warning(escape(written.difference), icon=":material/warning:")
+        else:
+            st.caption(f"This reproduces all {config.count:,} boxes.")
+        st.code(
+            written.text,
+            "json" if written.file_name.endswith("json") else "python",
+            wrap_lines=True,
+        )
+        download(written.file_name, written.text, written.file_name)
