@@ -80,4 +80,8 @@ class FeatureMaps(nn.Module):
 def freeze(module: nn.Module) -> nn.Module:
     """Ready a module, in place, for fast inference: on the device, in its fast precision."""
     module.eval().requires_grad_(False).to(device(), fast_dtype())
+    if device().type == "cpu" and fast_dtype() == torch.bfloat16:
+        for part in module.modules():
+            if isinstance(part, timm.layers.Attention):
+                part.fused_attn = False  # there, two plain products beat torch's fused kernel
     return module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
