@@ -133,6 +133,7 @@ EXACT = {
         nn.ConvTranspose2d(3, 3, 1, 2, 0, 1),
     ),
     **{mode: conv(5, padding_mode=mode) for mode in ("reflect", "replicate", "circular")},
+    "banded matrices": Net(lambda x: torch.ones(12, 12).triu(-1).tril(1) @ x @ torch.eye(16, 9)),
     "adaptive": nn.AdaptiveAvgPool2d((5, 7)),
     **{
         f"{mode} {options}": Net(lambda x, m=mode, o=options: F.interpolate(x, mode=m, **o))

@@ -7,8 +7,10 @@ __getattr__, __all__ = lazy_exports(
     {
         "arithmetic": ["Geometry", "Step", "Window", "closed_form"],
         "chain": ["longest_chain", "trace_chain"],
+        "effective": ["gradient_mass"],
         "result": ["Layer", "Trace"],
         "sources": ["PRESETS", "trace_description", "trace_name", "trace_source"],
+        "spread": ["Spread"],
         "tracer": ["trace_module"],
     },
 )

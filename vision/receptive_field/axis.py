@@ -46,6 +46,7 @@ class Axis:
     extent: int = 0  # of the image, in pixels
     jump: float = 1  # by the strides so far: a map of one unit cannot show its own
     local: Local = Local()
+    tiles: bool = True  # False once a mask or a fixed matrix has tied it to this very map
 
     @classmethod
     def of_image(cls, extent: int, dim: int, rank: int) -> "Axis":
@@ -122,7 +123,9 @@ class Axis:
             local = np.where(taps.source >= 0, line[LOCAL][..., taps.source], NOTHING)
             slid[PLACE] = line[PLACE][..., centres.round().astype(int).clip(0, size - 1)]
         else:
-            local = np.where(taps.used, _continued(line[LOCAL], taps.index, spacing), NOTHING)
+            local = np.where(
+                taps.used, _continued(line[LOCAL], taps.index, spacing, self.tiles), NOTHING
+            )
             origin = _finite_mean(line[PLACE] - np.arange(size) * spacing, (-1,))
             slid[PLACE] = (origin + centres * spacing).round(8)
         slid[LOCAL] = local.max(-1)
@@ -149,6 +152,7 @@ def combine(axes: Sequence[Axis], plane: Plane) -> Axis:
         extent=max(axis.extent for axis in axes),
         jump=min(axes, key=lambda axis: (axis.shortest, -axis.extent)).jump,
         local=max(axis.local for axis in axes),
+        tiles=all(axis.tiles for axis in axes),
     )
 
 
@@ -195,7 +199,7 @@ def even_spacing(places: NDArray[np.float64], expected: float) -> float | None:
     return expected if abs(spacing - expected) < TOLERANCE else round(spacing, 6)
 
 
-def _continued(spans: Plane, index: NDArray[np.int64], spacing: float) -> Plane:
+def _continued(spans: Plane, index: NDArray[np.int64], spacing: float, tiles: bool) -> Plane:
     """`spans[..., index]`, where the units beyond the ends repeat the pattern of those inside."""
     size = spans.shape[-1]
     if index.min() >= 0 and index.max() < size:
@@ -209,7 +213,7 @@ def _continued(spans: Plane, index: NDArray[np.int64], spacing: float) -> Plane:
         )
 
     # After an upsampling, neighbours differ and the pattern takes several units to come round.
-    period = next(filter(repeats_after, range(1, size // 2 + 1)), size)
+    period = next(filter(repeats_after, range(1, size // 2 + 1)), size if tiles else 1)
     past_end = size - period + (index - size) % period
     inside = np.where(index < 0, index % period, np.where(index >= size, past_end, index))
     return spans[..., inside] + signs[..., None] * np.round((index - inside) * spacing)

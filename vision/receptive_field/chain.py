@@ -90,7 +90,7 @@ def longest_chain(trace: Trace, end: int | None = None) -> list[Link]:
         exact = exact and step.kind != "unknown"
         before, is_global = now, layer.is_global
         links.append(Link(replace(step, name=layer.name), index))
-    return links
+    return links or [Link(Step("conv", name=layer.name), index)]
 
 
 def _apply(step: Step, dependence: Dependence, size: Size) -> tuple[Dependence, Size]:

@@ -31,7 +31,7 @@ class Dependence:
     axes: tuple[Axis, ...]  # height, width
     unknown: str | None = None  # the operation that could not be followed
     masked: Flags | None = None  # [1, ...] scores that an attention mask shuts out
-    after_softmax: bool = False  # `masked` elements are then weights of zero
+    are_zeros: bool = False  # the `masked` are weights of zero, as after a softmax
 
     @classmethod
     def of_image(cls, height: int, width: int) -> "Dependence":
@@ -71,6 +71,9 @@ class Dependence:
 
     def broadcast(self, rank: int) -> "Dependence":
         return self if rank == self.rank else self.mapped(lambda p: planes.with_rank(p, rank))
+
+    def transposed(self) -> "Dependence":
+        return self.mapped(lambda plane: plane.swapaxes(-1, -2))
 
     def unmasked(self) -> "Dependence":
         return self if self.masked is None else Dependence(self.axes)
@@ -117,11 +120,11 @@ class Dependence:
         )
 
     def softmax(self, dim: int) -> "Dependence":
-        if self.masked is None or self.after_softmax:
+        if self.masked is None or self.are_zeros:
             return self.normalised([dim])
         masked = self.masked & ~self.masked.all(dim % self.rank + 1, keepdims=True)
         weights = self.without(masked[0]).normalised([dim])
-        return replace(weights, masked=masked, after_softmax=True)
+        return replace(weights, masked=masked, are_zeros=True)
 
     def _with_axes(self, axes: Sequence[Axis]) -> "Dependence":
         unchanged = all(new is old for new, old in zip(axes, self.axes, strict=True))
@@ -168,10 +171,8 @@ def assemble(parts: Sequence[Dependence], shapes: Sequence[Shape], move: Move) -
 def matrix_product(a: Dependence, b: Dependence) -> Dependence:
     """After `[..., i, r] @ [..., r, j]`: a linear layer, or either half of attention."""
     rows = a.reduced([-1])
-    if a.after_softmax and a.masked is not None:
-        by_row = Dependence(b.axes).mapped(lambda plane: plane[..., None, :, :])  # [..., 1, r, j]
-        columns = by_row.without(a.masked[0, ..., None]).reduced([-2])
-        columns = columns.mapped(lambda plane: plane[..., 0, :])
+    if a.are_zeros and a.masked is not None:
+        columns = Dependence(tuple(_sparse_sum(axis, a.masked) for axis in b.consistent.axes))
     else:
         columns = b.reduced([-2])
     if rows.is_constant or columns.is_constant:
@@ -184,6 +185,16 @@ def matrix_product(a: Dependence, b: Dependence) -> Dependence:
         return planes.union([query, keys], first_leads=True)
 
     return Dependence(tuple(map(join, rows.consistent.axes, columns.consistent.axes)))
+
+
+def _sparse_sum(axis: Axis, zeros: Flags) -> Axis:
+    """`[..., r, j]` to `[..., i, j]`, where row `i` leaves out the `zeros` of `[..., i, r]`."""
+    if axis.plane.shape[-2] == 1:
+        return axis
+    plane, dropped = axis.plane[..., None, :, :], zeros[..., None]
+    _check_size(np.broadcast_shapes(plane.shape, dropped.shape)[1:])
+    summed = axis.with_plane(np.where(dropped, NOTHING, plane)).reduced((-2,))
+    return replace(summed, plane=summed.plane[..., 0, :], tiles=False)
 
 
 def _reshape(plane: NDArray, shape: Shape, new_shape: Shape) -> NDArray:

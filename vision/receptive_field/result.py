@@ -93,6 +93,20 @@ class Layer:
         )
         return None if NOTHING in (top, left) else (0 - left, 0 - top, right, bottom)
 
+    def centres(self, input_size: Size) -> list[NDArray[np.float64]]:
+        """Where its rows and its columns of units lie in the image, in pixels."""
+        centres = []
+        for index, (axis, side) in enumerate(zip(self.axes, input_size, strict=True)):
+            size, places = axis.geometry.size, axis.spans[PLACE].max(1 - index)
+            known = len(places) == size and np.isfinite(places).all()
+            centres.append(places if known else (np.arange(size) + 0.5) * side / size)
+        return centres
+
+    def unit_at(self, x: float, y: float, input_size: Size) -> tuple[int, int]:
+        """The row and column of the unit nearest to a point of the image."""
+        rows, columns = self.centres(input_size)
+        return int(np.abs(rows - y).argmin()), int(np.abs(columns - x).argmin())
+
     def elements(self, row: int, column: int) -> NDArray[np.bool_]:
         """Which elements of the layer's tensor make up a unit. It broadcasts to that tensor."""
         return (self.axes[0].cell == row) & (self.axes[1].cell == column)
@@ -157,12 +171,19 @@ def measure(dependence: Dependence, shape: Shape) -> tuple[Size, tuple[AxisField
             spans = np.full((size + 1, ROWS), NOTHING)
             np.maximum.at(spans, cell.ravel(), axis.plane.reshape(ROWS, -1).T)
             spans = np.expand_dims(spans[:size].T, 2 - index)
-        placed = size == 1 or axis.plane[PLACE].max() > NOTHING
-        jump = abs(spacing or axis.jump) if placed else axis.extent / size
+        jump = abs(spacing or _uneven_jump(axis, size))
         along = dims or tuple(dim for dim in range(-len(shape), 0) if axis.runs_along(dim))
         paths = axis.plane[SHORTEST].sum(0).max(along)  # each channel's, at its widest position
         fields.append(_axis_field(axis, spans, size, jump, paths, cell))
     return (fields[0].geometry.size, fields[1].geometry.size), tuple(fields)
+
+
+def _uneven_jump(axis: Axis, size: int) -> float:
+    """The usual distance between cells, where it is not the same throughout."""
+    places = np.unique(axis.plane[PLACE][np.isfinite(axis.plane[PLACE])])
+    if size == 1:
+        return axis.jump
+    return float(np.median(np.diff(places))) if len(places) > 1 else axis.extent / size
 
 
 def _map_dims(dependence: Dependence, shape: Shape) -> tuple[int, int] | None:

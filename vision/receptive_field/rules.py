@@ -153,7 +153,7 @@ def _masked_fill(call: Call) -> Dependence:
 
 def _additive_mask(call: Call, tensor: Tensor) -> Flags | None:
     dependence = call.of(tensor)
-    if dependence.masked is not None and not dependence.after_softmax:
+    if dependence.masked is not None and not dependence.are_zeros:
         return with_rank(dependence.masked, call.rank)
     if not tensor.is_floating_point():
         return None
@@ -281,14 +281,25 @@ def _group_norm(call: Call) -> list[Dependence]:
 @_rule("mm bmm addmm baddbmm")
 def _matrix_product(call: Call) -> Dependence:
     *biases, a, b = call.inputs
-    product = merge([matrix_product(call.of(a), call.of(b)), *map(call.of, biases)], call.rank)
+    # A fixed matrix with zeros, such as one that resamples a map, connects only some elements.
+    left, right = (
+        replace(call.of(matrix), masked=zeros, are_zeros=True)
+        if (zeros := call.flags(matrix, lambda values: values == 0)) is not None
+        else call.of(matrix)
+        for matrix in (a, b)
+    )
+    if right.are_zeros:
+        product = matrix_product(right.transposed(), left.transposed()).transposed()
+    else:
+        product = matrix_product(left, right)
+    product = merge([product, *map(call.of, biases)], call.rank)
     return _with_masks(product, [_additive_mask(call, bias) for bias in biases])
 
 
 @_rule("_scaled_dot_product_flash_attention_for_cpu")
 def _attention(call: Call) -> list[Dependence]:
     query, key, value = (call.of(tensor) for tensor in call.inputs[:3])
-    scores = matrix_product(query, key.mapped(lambda plane: plane.swapaxes(-1, -2)))
+    scores = matrix_product(query, key.transposed())
     masks = []
     if (bias := call["attn_mask"]) is not None:
         scores = merge([scores, call.of(bias)], call.rank)

@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -15,7 +16,7 @@ from vision.receptive_field.memory import Content, Memory
 from vision.receptive_field.recorder import Recorder
 from vision.receptive_field.result import Size, Trace, check_input_size
 
-# For a network that has to be really run, because it branches on the image's values.
+# For a real pass: a gradient's, or that of a network that branches on the image's values.
 MAX_RUN_PARAMETERS = 300_000_000
 MAX_RUN_PIXELS = 1024 * 1024
 
@@ -42,6 +43,16 @@ def trace_module(
     raise errors[0 if first <= 4 else -1]
 
 
+def check_runnable(network: nn.Module, shape: Sequence[int], why: str) -> None:
+    """Refuse a real pass on images `[B, C, H, W]` that would take too much time or memory."""
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    if parameters > MAX_RUN_PARAMETERS or shape[2] * shape[3] > MAX_RUN_PIXELS:
+        raise InputError(
+            f"{why}, which is limited to {MAX_RUN_PARAMETERS // 10**6} million weights and"
+            " 1024 x 1024 pixels"
+        )
+
+
 def private_copy(network: nn.Module) -> nn.Module:
     """A copy that shares the weights but takes hooks, and changes of mode, on its own."""
     shared = {id(tensor): tensor for tensor in (*network.parameters(), *network.buffers())}
@@ -54,12 +65,7 @@ def _trace(network: nn.Module, shape: tuple[int, ...], progress: Progress) -> Tr
     try:
         return _follow(network, shape, progress, compute=False)
     except NeedsValues as need:
-        parameters = sum(parameter.numel() for parameter in network.parameters())
-        if parameters > MAX_RUN_PARAMETERS or shape[2] * shape[3] > MAX_RUN_PIXELS:
-            raise InputError(
-                f"the network has to be really run ({_first_line(need)}), which is limited to"
-                f" {MAX_RUN_PARAMETERS // 10**6} million weights and 1024 x 1024 pixels"
-            ) from None
+        check_runnable(network, shape, f"the network must really run ({_first_line(need)})")
     return _follow(network, shape, progress, compute=True)
 
 

@@ -1,0 +1,1 @@
+"""What the two receptive-field pages draw."""
