@@ -12,16 +12,22 @@ from vision.errors import InputError
 # Each is "module.function" in this package. No module here may import torch at its top.
 COMMANDS = {
     "app": "app.app",
+    "propose": "proposals.propose",
+    "detect": "detection.detect",
+    "evaluate": "detection.evaluate",
     "default-boxes": "ssd.default_boxes",
     "labels": "labels.labels",
     "audit": "ssd.audit",
     "fit-boxes": "ssd.fit_boxes",
     "receptive-field": "receptive_field.receptive_field",
+    "saliency": "saliency.saliency",
     "score": "saliency_scores.score",
     "study": "saliency_training.study",
 }
 TRAIN_COMMANDS: dict[str, str] = {
     "saliency": "saliency_training.train",
+    "rcnn": "rcnn_training.rcnn",
+    "fast-rcnn": "rcnn_training.fast_rcnn",
     "ssd": "ssd.train",
 }
 

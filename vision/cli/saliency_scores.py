@@ -74,7 +74,8 @@ def show_interval(interval: Mapping[str, float] | None) -> str:
 
 def _describe(scored: "ScoredFiles", worst: int, curves: bool) -> dict[str, Any]:
     summary = scored.summary
-    record = {"images": len(scored.pairs), **summary.means, "empty_masks": summary.empty_masks}
+    record: dict[str, Any] = {"images": len(scored.pairs), **summary.means}
+    record["empty_masks"] = summary.empty_masks
     record["worst"] = [
         {"map": str(scored.pairs[place][0])}
         | {name: float(summary.per_image[name][place]) for name in ("mae", "s_measure")}

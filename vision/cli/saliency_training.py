@@ -63,7 +63,11 @@ def train(
     words = ["vision-explorer", "train", "saliency", data.resolve().name, "--out", out.name]
     for option, value in [*options.items(), *(("loss", loss) for loss in losses)]:
         words += [] if value is None else [f"--{option.replace('_', '-')}", str(value)]
-    card = {"data": data.resolve().name, "terms": terms, "command": shlex.join(words)}
+    card: dict[str, Any] = {
+        "data": data.resolve().name,
+        "terms": terms,
+        "command": shlex.join(words),
+    }
 
     from vision.saliency.metrics import TITLES
     from vision.saliency.training import train_saliency

@@ -26,7 +26,7 @@ class Encoder(nn.Module):
             architecture.cnn_stages,
             pretrained=cnn_is_pretrained,
             progress=progress,
-        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        ).to(memory_format=torch.channels_last)
         self.channels: list[int] = list(self.cnn.channels)
         if not architecture.cnn_is_trained:
             freeze(self.cnn)

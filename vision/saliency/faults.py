@@ -43,7 +43,8 @@ SHAPES: dict[str, Callable[[], Mask]] = {
 def depth(mask: Mask, *, to_edge: bool = False) -> NDArray[np.float32]:
     """Each pixel's distance to the nearest one outside the mask, or to the edge if that counts."""
     padded = np.pad(mask, 1, mode="constant" if to_edge else "edge").view(np.uint8)
-    return cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[1:-1, 1:-1]
+    distance = cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    return np.asarray(distance[1:-1, 1:-1], np.float32)
 
 
 def _deepest(mask: Mask) -> tuple[int, ...]:

@@ -1,7 +1,7 @@
 """From a decoder's coarse logits to a map at the photo's size, and reading maps from files."""
 
+import io
 from collections.abc import Mapping
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -35,7 +35,7 @@ def render_maps(
     cells = next(iter(logits.values())).shape
     snap = _GuidedFilter(guide, (cells[0] * _FIT_CELL, cells[1] * _FIT_CELL))
     size = size or (photo.shape[0], photo.shape[1])
-    maps = {}
+    maps: dict[str, NDArray] = {}
     for name, coarse in logits.items():
         coded = snap((coarse.clip(-2 * _LIMIT, 2 * _LIMIT) + _LIMIT) * _CODED)
         # Enlarging before the sigmoid, not after, keeps a steep edge steep.
@@ -68,8 +68,8 @@ class _GuidedFilter:
         values = resize(coarse, self.fit_size)
         mean = self._mean(values)
         covariances = [self._covariance(i, values, mean) for i in range(3)]
-        slopes = [sum(x * y for x, y in zip(row, covariances, strict=True)) for row in self.inverse]
-        offset = mean - sum(x * y for x, y in zip(slopes, self.means, strict=True))
+        slopes = [_dot(row, covariances) for row in self.inverse]
+        offset = mean - _dot(slopes, self.means)
         full = (self.guide[0].shape[0], self.guide[0].shape[1])
         result = resize(self._mean(offset), full)
         for slope, channel in zip(slopes, self.guide, strict=True):
@@ -82,6 +82,10 @@ class _GuidedFilter:
     @staticmethod
     def _mean(values: NDArray) -> NDArray:
         return cv2.blur(values, (_FIT_CELL + 1, _FIT_CELL + 1))
+
+
+def _dot(a: list[NDArray], b: list[NDArray]) -> NDArray:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 def read_map(source: Source, name: str | None = None) -> Pixels:
@@ -100,17 +104,18 @@ def cut_out(photo: Pixels, saliency: Pixels) -> Pixels:
     return np.dstack([cv2.bitwise_and(photo, photo, mask=saliency), saliency])
 
 
-def save_map(path: Path, saliency: Pixels) -> None:
-    """Write a map as a PNG that `is_saved_map` will know."""
-    note = PngImagePlugin.PngInfo()
+def encode_map(pixels: Pixels) -> bytes:
+    """A map or a cut-out as a PNG that `is_saved_map` will know."""
+    file, note = io.BytesIO(), PngImagePlugin.PngInfo()
     note.add_text("Software", _SIGNATURE)
-    Image.fromarray(saliency).save(path, "PNG", pnginfo=note, compress_level=1)
+    Image.fromarray(pixels).save(file, "PNG", pnginfo=note, compress_level=1)
+    return file.getvalue()
 
 
-def is_saved_map(path: Path) -> bool:
-    """Whether `save_map` wrote this file. Photos and masks often have a map's name."""
+def is_saved_map(source: Source) -> bool:
+    """Whether a model made this file, so that it may be replaced and must not be scored against."""
     try:
-        with open_image(path) as image:
+        with open_image(source) as image:
             return image.info.get("Software") == _SIGNATURE
     except InputError:
         return False

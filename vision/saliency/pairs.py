@@ -13,7 +13,7 @@ _MASK_WORDS = {
     "mask", "masks", "gt", "gts", "groundtruth", "truth", "label", "labels", "annotation",
     "annotations", "segmentation", "segmentations", "alpha", "matte", "mattes",
 }  # fmt: skip
-_IMAGE_WORDS = {"image", "images", "img", "imgs", "im", "jpegimages", "photo", "photos", "rgb"}
+_ROLE_WORDS = _MASK_WORDS | {"image", "images", "img", "imgs", "im", "photo", "photos", "rgb"}
 _MASK_ENDING = re.compile(r"[ _.-](mask|gt|label|seg|segmentation|alpha|matte)$", re.IGNORECASE)
 _HELD_OUT_WORDS = {"val", "valid", "validation", "test", "testing", "te"}
 
@@ -54,9 +54,16 @@ def find_training_pairs(folder: Path) -> Pairing:
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder")
     files = list_images([folder])
-    files = [file for file in files if not _words(file, folder) & _HELD_OUT_WORDS] or files
-    masks = {f for f in files if _words(f, folder) & _MASK_WORDS or _MASK_ENDING.search(f.stem)}
-    masks = masks or {file for file in files if file.suffix.lower() == ".png"}
+    files = [
+        file
+        for file in files
+        if not any(_words(part) & _HELD_OUT_WORDS for part in _folders(file, folder))
+    ] or files
+    masks = (
+        {file for file in files if _is_in_mask_folder(file, folder)}
+        or {file for file in files if _MASK_ENDING.search(file.stem)}
+        or {file for file in files if file.suffix.lower() == ".png"}
+    )
     pairing = _pair(
         [(_key(file, folder), file) for file in files if file not in masks],
         [(_key(file, folder), file) for file in files if file in masks],
@@ -69,19 +76,24 @@ def find_training_pairs(folder: Path) -> Pairing:
     return pairing
 
 
-def _split_words(name: str) -> list[str]:
-    return re.split(r"[ _.-]+", name.lower())
+def _words(name: str) -> set[str]:
+    """The words of `DUTS-TR-Mask`, `train_masks` or `TrainMasks`, in lower case."""
+    return {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)}
 
 
-def _words(file: Path, root: Path) -> set[str]:
-    """The words in the names of the folders between `root` and `file`."""
-    return {word for part in file.relative_to(root).parts[:-1] for word in _split_words(part)}
+def _folders(file: Path, root: Path) -> tuple[str, ...]:
+    return file.relative_to(root).parts[:-1]
+
+
+def _is_in_mask_folder(file: Path, root: Path) -> bool:
+    """The nearest folder that names a role decides: `face_masks/images/` holds photos."""
+    roles = [words for part in _folders(file, root) if (words := _words(part) & _ROLE_WORDS)]
+    return bool(roles and roles[-1] & _MASK_WORDS)
 
 
 def _key(file: Path, root: Path) -> str:
-    """A file's place under `root`, without its extension or folders that only name its role."""
-    roles = _MASK_WORDS | _IMAGE_WORDS
-    folders = [p for p in file.relative_to(root).parts[:-1] if not roles & set(_split_words(p))]
+    """A file's place under `root`, without its extension or folders that name its role."""
+    folders = [part for part in _folders(file, root) if not _words(part) & _ROLE_WORDS]
     return "/".join([*folders, _MASK_ENDING.sub("", file.stem)])
 
 

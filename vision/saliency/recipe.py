@@ -59,7 +59,8 @@ class Architecture:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Architecture":
-        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})
+        tuples = {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
+        return cls(**(stored | tuples))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,73 @@
+"""What keeps the package quick to start, layered, and installable."""
+
+import ast
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+TOPICS = {"rcnn", "ssd", "receptive_field", "saliency"}
+
+
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_only_go_down():
+    wrong = []
+    for file in (ROOT / "vision").rglob("*.py"):
+        part = file.relative_to(ROOT / "vision").parts[0]
+        banned = set() if part == "ui" else {"streamlit", "plotly", "vision.ui"}
+        if file == ROOT / "vision/cli/app.py":
+            banned.remove("streamlit")
+        if part not in ("cli", "__main__.py"):
+            banned.add("vision.cli")
+        if part in TOPICS | {"detection", "labels"}:
+            banned |= {f"vision.{other}" for other in (TOPICS | {"models"}) - {part}}
+        wrong += [
+            (file.name, name)
+            for name in imports_of(file)
+            if any(f"{name}.".startswith(f"{prefix}.") for prefix in banned)
+        ]
+    assert not wrong
+
+
+def test_help_waits_for_nothing_heavy():
+    script = """
+import sys, vision
+from vision.cli import main
+for words in (["--help"], ["train", "--help"]):
+    main(words, standalone_mode=False)
+vision.read_image, vision.read_mask
+sys.exit(" ".join({"torch", "streamlit", "numba", "pandas"} & set(sys.modules)) or None)
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.fixture(scope="module")
+def unpacked_wheel(tmp_path_factory):
+    from hatchling.builders.wheel import WheelBuilder
+
+    folder = tmp_path_factory.mktemp("wheel")
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(folder), versions=["standard"])
+    zipfile.ZipFile(wheel).extractall(folder)
+    return folder
+
+
+def test_the_wheel_holds_the_whole_app(unpacked_wheel):
+    def files(folder):
+        found = [f for f in folder.rglob("*") if f.is_file() and "__pycache__" not in f.parts]
+        return {file.relative_to(folder).as_posix() for file in found}
+
+    app = {"app.py", ".streamlit/config.toml", *(f"pages/{f}" for f in files(ROOT / "pages"))}
+    expected = files(ROOT / "vision") | {f"_app/{name}" for name in app}
+    assert files(unpacked_wheel / "vision") == expected
+    assert sum(f.stat().st_size for f in (ROOT / "vision/weights").rglob("*")) < 30e6

@@ -1,0 +1,1 @@
+"""What the saliency, losses and f3net pages draw."""

@@ -1,0 +1,148 @@
+"""Made-up predictions that set the losses apart: six faults, and F3Net's three charges."""
+
+import numpy as np
+import streamlit as st
+
+from vision.masks import Mask
+from vision.saliency import faults
+from vision.ui import theme, viewer
+from vision.ui.charts import chart, table
+from vision.ui.feedback import look_for
+from vision.ui.saliency.case import Case, fault_slider
+from vision.ui.saliency.loss_maps import prediction_panel
+from vision.ui.saliency.results import title
+from vision.ui.state import linked
+
+_COMPARED = ("bce", "wbce", "iou", "wiou", "ppa")
+_SCALES = tuple(range(10, 101, 10))
+
+
+def _values(case: Case, prediction: np.ndarray, mask: Mask) -> dict[str, float]:
+    from vision.saliency.analysis import loss_values
+
+    logits = faults.with_confidence(prediction, case.confidence)
+    return loss_values(logits, mask, case.window, case.gamma)
+
+
+def _show_predictions(
+    case: Case, predictions: dict[str, Mask], names: tuple[str, ...], key: str
+) -> list[dict[str, float]]:
+    """Show predictions of the case's mask, with the named losses under each."""
+    values = [_values(case, prediction, case.mask) for prediction in predictions.values()]
+    items = [
+        prediction_panel(case, prediction, case.mask, name, _listed(value, names))
+        for (name, prediction), value in zip(predictions.items(), values, strict=True)
+    ]
+    viewer.panels(items, key=key, height=260)
+    return values
+
+
+def _listed(values: dict[str, float], names: tuple[str, ...]) -> str:
+    return " · ".join(f"{title(name)} {values[name]:.4f}" for name in names)
+
+
+@st.fragment
+def show_faults(case: Case) -> None:
+    import pandas as pd
+
+    pictures, predictions = st.container(), {}
+    columns = st.columns(3, gap="medium")
+    for place, (name, fault) in enumerate(faults.FAULTS.items()):
+        with columns[place % 3]:
+            predictions[fault.title] = fault.apply(case.mask, fault_slider(name, "rank"))
+    with pictures:
+        items = [prediction_panel(case, p, case.mask, name) for name, p in predictions.items()]
+        viewer.panels(items, key="faults", columns=3, height=200)
+    values = pd.DataFrame({n: _values(case, p, case.mask) for n, p in predictions.items()}).T
+    ranks = values.round(6).rank(ascending=False, method="min").astype(int)
+    if (ranks["bce"] == ranks["ppa"]).all():
+        look_for("BCE and PPA put these faults in one order. Move a slider until they part.")
+    else:
+        moved = (ranks["bce"] - ranks["ppa"]).idxmax()
+        look_for(
+            f"Rank 1 is the fault that a loss minds most. **{moved}** is number "
+            f"{ranks['bce'][moved]} for BCE, but number {ranks['ppa'][moved]} for PPA."
+        )
+    shown = pd.DataFrame({"Fault": values.index}, index=values.index)
+    for name in _COMPARED:
+        shown[title(name)], shown[f"{title(name)} rank"] = values[name].round(4), ranks[name]
+    table(shown, "fault-ranks")
+
+
+def show_charges(case: Case) -> None:
+    if not 0.001 < case.mask.mean() < 0.99:
+        st.markdown("These three need a mask with both an object and a background. Pick one above.")
+        return
+    for charge in (_structure, _dilution, _hard_pixels):
+        charge(case)
+
+
+def _wrong_pixels(case: Case, key: str) -> int:
+    share = st.slider(
+        "Wrong pixels, as a share of the object", 1, 50, 15, format="%d%%", **linked(key)
+    )
+    area = int(case.mask.sum())
+    return max(1, min(area, case.mask.size - area) * share // 100)
+
+
+@st.fragment
+def _structure(case: Case) -> None:
+    st.markdown("##### 1. BCE scores each pixel alone, whatever shape the errors make")
+    count = _wrong_pixels(case, "structure")
+    predictions = faults.same_count_of_errors(case.mask, count)
+    values = _show_predictions(case, predictions, ("bce", "wiou"), "structure")
+    overlaps = [value["wiou"] for value in values]
+    look_for(
+        f"Each has {count:,} wrong pixels, so **BCE** is {values[0]['bce']:.4f} for all three. "
+        f"**wIoU** tells them apart, from {min(overlaps):.3f} to {max(overlaps):.3f}."
+    )
+
+
+@st.fragment
+def _dilution(case: Case) -> None:
+    import plotly.graph_objects as go
+
+    st.markdown("##### 2. A large background dilutes the object")
+    scale = st.select_slider(
+        "The object's size", _SCALES, 40, format_func="{}%".format, **linked("dilution")
+    )
+    masks = {size: faults.shrunk(case.mask, size / 100) for size in _SCALES}
+    found = {size: faults.half_found(mask) for size, mask in masks.items()}
+    values = {size: _values(case, found[size], masks[size]) for size in _SCALES}
+    left, right = st.columns(2)
+    with left:
+        panel = prediction_panel(case, found[scale], masks[scale], "Half of it is missed")
+        viewer.panels([panel], key="dilution", height=260)
+    with right:
+        figure = go.Figure()
+        for name, colour in theme.LOSSES.items():
+            curve = [values[size][name] for size in _SCALES]
+            figure.add_scatter(x=_SCALES, y=curve, name=title(name), line_color=colour)
+        figure.add_vline(scale, line_dash="dot", line_color=theme.GREY)
+        figure.update_xaxes(title="The object's size", ticksuffix="%")
+        chart(figure.update_yaxes(title="Loss", rangemode="tozero"), "dilution")
+    look_for(
+        f"The mistake is the same at every size. From full size to {scale}%, **BCE** goes from "
+        f"{values[100]['bce']:.3f} to {values[scale]['bce']:.3f}, and **wIoU** from "
+        f"{values[100]['wiou']:.3f} to {values[scale]['wiou']:.3f}."
+    )
+
+
+@st.fragment
+def _hard_pixels(case: Case) -> None:
+    from vision.saliency.analysis import alpha_map
+
+    st.markdown("##### 3. Hard pixels count no more than easy ones")
+    count = _wrong_pixels(case, "hard-pixels")
+    priorities = {
+        "Edges and thin parts are missed": np.where(
+            case.mask, alpha_map(case.mask, case.window), -1
+        ),
+        "The easy middle is missed": faults.depth(case.mask, to_edge=True),
+    }
+    predictions = {name: faults.flip_pixels(case.mask, p, count) for name, p in priorities.items()}
+    hard, easy = _show_predictions(case, predictions, ("bce", "wbce", "ppa"), "hard-pixels")
+    look_for(
+        f"Both miss {count:,} pixels, and **BCE** is {hard['bce']:.4f} for both. **wBCE** charges "
+        f"{hard['wbce'] / easy['wbce']:.1f} times as much for the edges and thin parts."
+    )
