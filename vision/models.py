@@ -1,12 +1,17 @@
 """Opens any detector by name or folder, for the pages and commands alike."""
 
+import json
 import pkgutil
 from pathlib import Path
+from typing import Any
 
 from vision.detection.result import Detector
 from vision.errors import InputError
 from vision.model_folder import SHIPPED, ModelFolder, open_model_folder, user_models
 from vision.progress import Progress, silent
+
+_SCORES = "evaluation.json"
+_SCORES_VERSION = 1
 
 # For each kind of model, what turns its `(ModelFolder, Progress)` into a `Detector`.
 DETECTORS = {
@@ -40,3 +45,23 @@ def open_detector(model: str | Path | ModelFolder, progress: Progress = silent) 
     """Load a detector, downloading its backbone if that is needed."""
     folder = model if isinstance(model, ModelFolder) else find_detector(model)
     return pkgutil.resolve_name(DETECTORS[folder.kind])(folder, progress)
+
+
+def save_scores(folder: ModelFolder, record: dict[str, Any]) -> None:
+    """Keep what `evaluate` found beside the model, in place of any earlier scores."""
+    text = json.dumps({"version": _SCORES_VERSION} | record)
+    (folder.path / _SCORES).write_text(text + "\n", encoding="utf-8")
+
+
+def saved_scores(folder: ModelFolder) -> dict[str, Any] | None:
+    """What `evaluate --save` left beside the model, if anything."""
+    path = folder.path / _SCORES
+    if not path.exists():
+        return None
+    try:
+        record = json.loads(path.read_bytes())
+        if record["version"] <= _SCORES_VERSION:
+            return record
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise InputError(f"{path}: damaged, or from a later version; run evaluate --save again")

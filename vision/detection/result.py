@@ -54,9 +54,16 @@ class Detections:
 class Detector(Protocol):
     """All that `detect` and `evaluate` need of a model. Several threads may share one."""
 
-    class_names: tuple[str, ...]
-    max_side: int  # a photo read at this size gives the same result as the full one
-    min_score: float  # the threshold that gives a clean picture
+    @property
+    def class_names(self) -> tuple[str, ...]: ...
+
+    @property
+    def max_side(self) -> int:
+        """A photo need not be read any larger."""
+
+    @property
+    def min_score(self) -> float:
+        """The threshold that gives a clean picture."""
 
     def detect(self, image: Pixels, progress: Progress = silent) -> Detections:
         """Everything that evaluation would score, in the pixels of `image`."""

@@ -1,0 +1,166 @@
+"""The whole recipe on drawn shapes, with tiny backbones that start from random weights."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import timm
+import torch
+from click.testing import CliRunner
+from PIL import Image
+
+from vision.boxes import as_boxes, iou
+from vision.cli import main
+from vision.errors import InputError
+from vision.labels import read_labels
+from vision.models import open_detector, saved_scores
+from vision.rcnn import FAST_RCNN, RCNN, RCNN_PRESETS, train
+from vision.rcnn.detector import build_network
+
+COLOURS = {"red": (220, 30, 30), "blue": (30, 60, 220), "rare": (240, 240, 40)}
+TINY = replace(
+    RCNN, backbone="test_efficientnet", warp_size=32, epochs=3, batch_regions=32, rate=3e-3
+)
+
+
+def draw(rng, names):
+    image = np.kron(rng.integers(90, 150, (3, 4, 1)), np.ones((32, 32, 3))).astype(np.uint8)
+    boxes = []
+    for half, name in enumerate(names):
+        x, y = 64 * half + rng.integers(2, 16), rng.integers(2, 40)
+        boxes.append([x, y, x + rng.integers(28, 46), y + rng.integers(28, 50)])
+        image[y : boxes[-1][3], x : boxes[-1][2]] = COLOURS[name]
+    return image, boxes
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("shapes"), np.random.default_rng(0)
+    for index in range(16):
+        names = {0: ["rare"], 1: []}.get(index, rng.permutation(["red", "blue"]))
+        image, boxes = draw(rng, names)
+        Image.fromarray(image).save(folder / f"{index}.png")
+        objects = "".join(
+            f"<object><name>{name}</name><bndbox><xmin>{x1 + 1}</xmin><ymin>{y1 + 1}</ymin>"
+            f"<xmax>{x2}</xmax><ymax>{y2}</ymax></bndbox></object>"
+            for name, (x1, y1, x2, y2) in zip(names, boxes, strict=True)
+        )
+        (folder / f"{index}.xml").write_text(f"<annotation>{objects}</annotation>")
+    return folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def offline(tmp_path_factory):
+    create = timm.create_model
+
+    def seeded(name, pretrained, pretrained_cfg_overlay=None, weight_init=None, **options):
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            tiny = {"embed_dim": 24, "depth": 7} if name.startswith("vit_") else {}
+            return create(name, **options, **tiny)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VISION_EXPLORER_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setattr("vision.backbones.fetch_weights", lambda *_: "")
+        patch.setattr(timm, "create_model", seeded)
+        yield
+
+
+@pytest.fixture(scope="module")
+def model(data, tmp_path_factory):
+    return train(read_labels(data), tmp_path_factory.mktemp("model"), TINY)
+
+
+def run(*words):
+    return CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.mark.parametrize(("scale", "least"), [(1, 0.7), (6, 0.2)])  # it never saw large objects
+def test_detect_finds_new_objects_at_full_size(model, tmp_path, scale, least):
+    image, boxes = draw(np.random.default_rng(99), ["blue", "red"])
+    Image.fromarray(image).resize((128 * scale, 96 * scale), Image.NEAREST).save(
+        tmp_path / "new.png"
+    )
+    found = json.loads(
+        run("detect", tmp_path, "--model", model.path, "--min-score=-inf", "--json").stdout
+    )
+    assert (found["width"], found["height"]) == (128 * scale, 96 * scale)
+    assert found["scores"] == sorted(found["scores"], reverse=True)
+    best = as_boxes([found["boxes"][found["labels"].index(name)] for name in ("blue", "red")])
+    assert iou(best, scale * as_boxes(boxes)).diagonal().min() > least
+
+
+def test_an_interrupted_run_resumes_without_fine_tuning_again(data, model, tmp_path):
+    def interrupt(fraction, message):
+        if message.startswith("Mining"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train(read_labels(data), tmp_path, TINY, progress=interrupt)
+    messages = []
+    resumed = train(
+        read_labels(data), tmp_path, TINY, progress=lambda _, text: messages.append(text)
+    )
+    assert not any(text.startswith(("Fine-tuning", "Computing")) for text in messages)
+    torch.testing.assert_close(resumed.tensors(), model.tensors())
+
+
+def test_evaluate_gives_the_ablation_and_saves_it(data, model):
+    result = run("evaluate", data, "--model", model.path, "--ablation", "--save", "--json")
+    record = json.loads(result.stdout)
+    assert record["mean_ap"] > 0.8
+    assert list(record["classes"]) == ["blue", "red"]
+    assert {row["scorer"] for row in record["ablation"]} == {"SVM", "SVM, 0.5 rule", "softmax"}
+    assert {row["fine_tuned"] for row in record["ablation"]} == {False, True}
+    assert saved_scores(model)["ablation"] == record["ablation"]
+    assert (
+        f"mAP {100 * record['mean_ap']:.1f}" in run("evaluate", data, "--model", model.path).stdout
+    )
+
+
+def test_fast_rcnn_trains_from_the_command_and_names_a_rare_class(data, tmp_path):
+    options = ["--backbone", "vit_tiny_patch16_224", "--map-cells", 48, "--batch-regions", 32]
+    result = run("train", "fast-rcnn", data, "--out", tmp_path / "mine", *options)
+    assert "Leaving out 'rare'" in result.stderr
+    card = json.loads((tmp_path / "mine/model.json").read_text())["card"]
+    assert card["scores"]["held_out_mean_ap"] > 0.8
+    assert f"{data.name} --out mine --backbone" in card["command"]
+    assert (
+        "already holds a model"
+        in run("train", "fast-rcnn", data, "--out", tmp_path / "mine", *options).stderr
+    )
+    detector = open_detector(tmp_path / "mine")
+    for size in [(1, 1), (1, 900), (900, 2), (40, 40)]:
+        assert len(detector.detect(np.zeros((*size, 3), np.uint8))) <= 2
+
+
+def test_too_few_examples_are_refused(data, tmp_path):
+    with pytest.raises(InputError, match="no class has the 5 objects"):
+        train(read_labels(data).select([0, 1, 2]), tmp_path, FAST_RCNN)
+
+
+def test_mismatched_model_files_get_a_message(model):
+    with pytest.raises(InputError, match="do not fit together"):
+        open_detector(replace(model, settings=model.settings | {"layout_width": 8}))
+    assert "neither a model folder" in run("detect", "a.jpg", "--model", "yolo").stderr
+
+
+def test_the_alexnet_preset_is_the_papers():
+    settings = RCNN_PRESETS["alexnet"]
+    assert (settings.warp_size, settings.context, settings.proposals) == (227, 16, 2000)
+    network = build_network(settings, 20)
+    assert network([np.zeros((9, 9, 3), np.uint8)], [as_boxes([0, 0, 1, 1])]).shape == (1, 4096)
+
+
+def test_folding_batch_norm_for_inference_keeps_the_features():
+    network = build_network(replace(RCNN, warp_size=64), 2, trained=True)
+    image, boxes = draw(np.random.default_rng(0), ["red"])[0], as_boxes([0.1, 0.1, 0.8, 0.9])
+    for name, buffer in network.named_buffers():
+        if name.endswith("running_mean"):
+            buffer.normal_(0, 0.1)
+    exact, fast = (
+        network.eval().describe(image, boxes),
+        network.for_inference().describe(image, boxes),
+    )
+    assert np.abs(exact - fast).mean() < 0.03 * np.abs(exact).mean()

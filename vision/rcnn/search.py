@@ -1,0 +1,94 @@
+"""Selective search (Uijlings, van de Sande, Gevers and Smeulders, IJCV 2013)."""
+
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+from numba.core import event
+
+from vision.boxes import Boxes, rescale, sides
+from vision.detection.suppression import nms
+from vision.errors import InputError
+from vision.images import Pixels, Size, shrink
+from vision.rcnn.merging import MergeTree, merge
+from vision.rcnn.modes import MAX_SIDE, MIN_BOX_SIDE, MODES, Mode, Strategy
+from vision.rcnn.regions import bin_pixels, describe, to_planes
+from vision.rcnn.segmentation import segment, sort_edges
+
+
+@dataclass(frozen=True)
+class Proposals:
+    """Where objects might be, and the merge trees that found them."""
+
+    boxes: Boxes  # [N, 4] best first
+    trees: dict[Strategy, MergeTree]
+
+
+def selective_search(
+    image: Pixels, mode: str = "fast", without: Collection[str] = (), *, size: Size | None = None
+) -> Proposals:
+    """Propose boxes for an RGB `[H, W, 3]` or grey `[H, W]` uint8 image, the same ones every time.
+
+    `without` switches off colour spaces by name ("Lab") and similarities by letter ("T"). Boxes are
+    in pixels of `size`, by default the image's own.
+    """
+    if mode not in MODES:
+        raise InputError(f"unknown mode {mode!r}: choose {', '.join(MODES)}")
+    if image.dtype != np.uint8 or image.shape[2:] not in ((), (3,)) or min(image.shape) < 1:
+        raise InputError(f"expected uint8 pixels as [H, W, 3], not {image.dtype} {image.shape}")
+    settings = MODES[mode].without(without)
+    small = shrink(image, MAX_SIDE)
+    if small.ndim == 2:
+        small = np.dstack([small] * 3)
+    with ThreadPoolExecutor(len(settings.colour_spaces)) as pool:
+        grown = pool.map(lambda space: _grow_trees(small, space, settings), settings.colour_spaces)
+        trees = {strategy: tree for pairs in grown for strategy, tree in pairs}
+    boxes = _rank(list(trees.values()))
+    return Proposals(rescale(boxes, small.shape[:2], size or image.shape[:2]), trees)
+
+
+def distinct_proposals(image: Pixels, count: int, duplicate_iou: float) -> Boxes:
+    """The best `count` fast-mode boxes, skipping each that nearly repeats a better one."""
+    boxes = selective_search(image).boxes
+    return boxes[nms(boxes, -np.arange(len(boxes), dtype=np.float32), duplicate_iou).kept[:count]]
+
+
+def _grow_trees(image: Pixels, space: str, mode: Mode) -> list[tuple[Strategy, MergeTree]]:
+    planes, smooth = to_planes(image, space)
+    edges, bins = sort_edges(smooth), bin_pixels(planes, smooth)
+    trees = []
+    for k in mode.scales:
+        segments = segment(edges, k)
+        regions = describe(segments, bins)
+        trees += [(Strategy(space, k, s), merge(segments, regions, s)) for s in mode.similarities]
+    return trees
+
+
+def _rank(trees: list[MergeTree]) -> Boxes:
+    """Order all regions by their place from the top of their tree, times a random number."""
+    boxes = np.concatenate([tree.boxes for tree in trees])
+    place = np.concatenate([np.arange(len(tree.boxes), 0, -1) for tree in trees])
+    value = place * np.random.default_rng(0).random(len(boxes))
+    wanted = (sides(boxes) >= MIN_BOX_SIDE).all(axis=1) | (place == 1)
+    boxes = boxes[wanted][np.argsort(value[wanted])]
+    as_one_number = boxes.astype(np.uint16).view(np.uint64)
+    return boxes[np.sort(np.unique(as_one_number, return_index=True)[1])]
+
+
+@contextmanager
+def on_compile(notify: Callable[[], object]) -> Iterator[None]:
+    """Call `notify` once if a search in the block has to be compiled, as the first ever does."""
+    pending = [notify]
+
+    class Listener(event.Listener):
+        def on_start(self, _: event.Event) -> None:
+            if pending:
+                pending.pop()()
+
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,1 @@
+"""The parts of the proposals and detection pages."""

@@ -1,0 +1,154 @@
+"""Scrubbing through one merge tree, from the first segments to the whole picture."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from vision.boxes import rescale
+from vision.images import Size, resize
+from vision.picture import Picture
+from vision.rcnn.merging import MergeTree
+from vision.rcnn.modes import SIMILARITIES, Strategy
+from vision.rcnn.search import Proposals
+from vision.ui import charts, theme, viewer
+from vision.ui.cache import cached
+from vision.ui.feedback import look_for
+from vision.ui.state import linked
+from vision.ui.text import count
+
+_LEFT = "regions-left"
+_PAIR = (theme.SELECTED, theme.DETECTION)
+_MEANINGS = (
+    "overlap of their colour histograms",
+    "overlap of their histograms of slopes",
+    "1 − the share of the picture that they cover together",
+    "1 − the share of the picture that is in their joint box but in neither",
+)
+
+
+def show(
+    picture: Picture, found: Proposals, full: Proposals, view: DeltaGenerator, side: DeltaGenerator
+) -> None:
+    """`full` is the search with nothing switched off."""
+    with side:
+        strategy = _choose_strategy(list(found.trees))
+        tree = found.trees[strategy]
+        segments = len(tree.children) + 1
+        left = _choose_regions_left(segments)
+    done = segments - left
+    panels = [_panel(picture, tree, done, "")]
+    # The same segments, grouped with nothing switched off.
+    whole = next(
+        s for s in full.trees if s[:2] == strategy[:2] and set(strategy[2]) <= set(s[2])
+        if s == strategy or strategy not in full.trees
+    )  # fmt: skip
+    if whole != strategy:
+        panels = [
+            _panel(picture, trees[s], done, _sum_name(s.similarities))
+            for trees, s in ((found.trees, strategy), (full.trees, whole))
+        ]
+    with view:
+        legend = {"next to merge": _PAIR[0], "with": _PAIR[1], "the box they add": theme.PROPOSAL}
+        viewer.panels(panels, key="merges", legend=legend if left > 1 else None)
+    if left == 1:
+        look_for(
+            f"After {count(done, 'merge')} one region is left. Each of the "
+            f"{count(len(tree.boxes), 'region')} on the way has given its box as a candidate."
+        )
+        return
+    _explain(tree, strategy, done)
+    charts.download(
+        "Every merge as CSV",
+        lambda: charts.to_csv(_merge_table(tree, picture.size)),
+        f"{picture.stem}-merges.csv",
+    )
+
+
+def _sum_name(letters: str) -> str:
+    return " + ".join(SIMILARITIES[letter] for letter in letters)
+
+
+def _choose_strategy(strategies: list[Strategy]) -> Strategy:
+    names = {f"{s.colour_space}, k = {s.k}, {s.similarities}": s for s in strategies}
+    meaning = (
+        "The colour space; the scale k, which sets how large the first segments are; and the "
+        "similarities that are summed: Colour, Texture, Size and Fill."
+    )
+    return names[st.selectbox("Tree", list(names), help=meaning, **linked("tree"))]
+
+
+def _choose_regions_left(segments: int) -> int:
+    """The last merges matter most, so the slider is logarithmic, and buttons take single steps."""
+    asked = str(st.session_state.get(_LEFT, st.query_params.get(_LEFT)))
+    start = min(40, segments)
+    stops = {*np.geomspace(1, segments, 150).round().astype(int).tolist(), start}
+    if asked.isdecimal() and len(asked) < 6 and 1 <= int(asked) <= segments:
+        stops.add(int(asked))
+    if segments == 1:
+        return 1
+    left = st.select_slider("Regions left", sorted(stops, reverse=True), start, **linked(_LEFT))
+    with st.container(horizontal=True):
+        for label, target in (("Undo", left + 1), ("Merge", left - 1)):
+            st.button(
+                label,
+                on_click=st.session_state.update,
+                args=({_LEFT: target},),
+                disabled=not 1 <= target <= segments,
+                width="stretch",
+            )
+    return left
+
+
+@cached(entries=8)
+def _pixels_at(picture: Picture, size: Size) -> np.ndarray:
+    return resize(picture.pixels, size)
+
+
+def _panel(picture: Picture, tree: MergeTree, done: int, title: str) -> viewer.Panel:
+    groups = tree.regions_after(done)
+    region = groups[tree.segments].ravel()
+    sizes = np.maximum(np.bincount(region), 1)
+    channels = _pixels_at(picture, tree.segments.shape).reshape(-1, 3).T
+    fills = np.stack([np.bincount(region, channel) / sizes for channel in channels], axis=1)
+    pair = tree.children[done : done + 1].ravel()
+    regions = viewer.Regions(
+        tree.segments,
+        groups=groups,
+        fills=fills,
+        highlight=dict(zip(pair, _PAIR, strict=False)),
+        opacity=0.75,
+    )
+    box = rescale(tree.boxes[len(groups) + done :][:1], tree.segments.shape, picture.size)
+    return viewer.Panel(picture, [regions, viewer.BoxLayer(box, width=3)], title)
+
+
+def _explain(tree: MergeTree, strategy: Strategy, done: int) -> None:
+    scores = dict(zip(SIMILARITIES, tree.scores[done].tolist(), strict=True))
+    terms = " + ".join(f"{scores[letter]:.2f}" for letter in strategy.similarities)
+    total = sum(scores[letter] for letter in strategy.similarities)
+    look_for(
+        f"Merge {done + 1:,} of {len(tree.children):,} joins the two marked regions, because no "
+        f"touching pair is more alike: {_sum_name(strategy.similarities)} = {terms} = "
+        f"**{total:.2f}**. Watch objects appear as single regions, then drown in their background."
+    )
+    for column, (letter, score), meaning in zip(
+        st.columns(len(scores)), scores.items(), _MEANINGS, strict=True
+    ):
+        unused = "" if letter in strategy.similarities else " (not summed)"
+        column.progress(
+            min(max(score, 0.0), 1.0), f"**{SIMILARITIES[letter]} {score:.2f}**{unused}"
+        )
+        column.caption(meaning)
+
+
+def _merge_table(tree: MergeTree, size: Size) -> pd.DataFrame:
+    first = len(tree.children) + 1
+    boxes = rescale(tree.boxes[first:], tree.segments.shape, size)
+    parts = [
+        pd.DataFrame({"region": np.arange(first, len(tree.boxes))}),
+        pd.DataFrame(tree.children, columns=["joins", "with"]),
+        pd.DataFrame(tree.scores.round(4), columns=list(SIMILARITIES.values())),
+        pd.DataFrame(boxes.round(2), columns=["x1", "y1", "x2", "y2"]),
+    ]
+    return pd.concat(parts, axis=1)
