@@ -3,6 +3,7 @@
 import codecs
 import json
 import math
+import re
 from typing import Any
 
 import msgspec
@@ -72,7 +73,8 @@ def read_coco(files: Files, pictures: Pictures) -> Draft | None:
 def _parse(files: Files, path: str) -> _Document | None:
     data = files.read(path)
     keys = (f'"{key}"'.encode(code) for code in ("utf-8", "utf-16-le") for key in _KEYS)
-    if files.paths != [path] and not any(key in data for key in keys):
+    is_expected = files.paths == [path] or re.search("annotation|instances|coco", base_name(path))
+    if not is_expected and not any(key in data for key in keys):
         return None  # whether or not it is valid, it is not about labels
     start = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
     try:
@@ -107,7 +109,7 @@ def _draft(document: _Document, files: Files, path: str, pictures: Pictures) -> 
     problems = []
     for index in np.flatnonzero(~usable).tolist():
         field = "image_id" if image[index] < 0 else "category_id"
-        reason = f"its {field}, {getattr(rows[index], field)!r}, is not listed"
+        reason = f"its {field}, {getattr(rows[index], field)!r}, is not listed or has no name"
         problems.append(Problem(path, index + 1, reason))
     if problems:
         rows = [row for row, kept in zip(rows, usable, strict=True) if kept]
@@ -120,14 +122,12 @@ def _draft(document: _Document, files: Files, path: str, pictures: Pictures) -> 
     limits = np.array([entry.size or (math.inf, math.inf) for entry in entries])[image, ::-1]
     if looks_like_corners(written, boxes, limits):
         raise InputError(f"{name}: bbox looks like two corners; COCO needs x, y, width, height")
-    # A box dragged up or to the left is saved by some tools with a negative width or height.
-    low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
     return Draft(
         format="COCO",
         entries=entries,
         image=image,
         row=np.flatnonzero(usable) + 1,
-        boxes=np.hstack([low, high]),
+        boxes=boxes,
         labels=labels,
         difficult=np.array([bool(r.ignore) and is_yes(r.ignore) for r in rows], dtype=bool),
         crowd=np.array([bool(r.iscrowd) and is_yes(r.iscrowd) for r in rows], dtype=bool),

@@ -1,6 +1,7 @@
 """What the readers share: rows as written, and their checking, clipping and sorting."""
 
 import math
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -130,12 +131,14 @@ def finish(draft: Draft, files: Files) -> LabelSet:
 
     rows = order[kept]
     labels = [draft.labels[row] for row in rows.tolist()]
-    class_names = sorted(set(labels))
-    number_of = {name: index for index, name in enumerate(class_names)}
+    # Names that look the same are one class, whatever kind of space or accent they were typed with.
+    tidy = {name: unicodedata.normalize("NFC", " ".join(name.split())) for name in set(labels)}
+    numbers = {name: index for index, name in enumerate(sorted(set(tidy.values())))}
+    number_of = {written: numbers[name] for written, name in tidy.items()}
     return LabelSet(
         source=files.name,
         format=draft.format,
-        class_names=tuple(class_names),
+        class_names=tuple(numbers),
         names=[entry.name for entry in draft.entries],
         sizes=sizes,
         starts=starts_of(np.bincount(image[kept], minlength=len(sizes))),

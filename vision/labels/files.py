@@ -173,7 +173,8 @@ def open_files(source: str | os.PathLike[str] | Mapping[str, bytes]) -> Files:
         raise InputError(f"{path}: no such file or folder")
     if path.is_file() and path.suffix.lower() == ".zip":
         return ZipFiles(path, str(path))
-    return DiskFiles(path)
+    # Ultralytics' users are used to naming a data set by its data.yaml.
+    return DiskFiles(path.parent if path.suffix.lower() in (".yaml", ".yml") else path)
 
 
 def decode(data: bytes, name: str) -> str:

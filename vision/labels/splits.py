@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from vision.labels.data_yaml import read_data_yaml
 from vision.labels.files import Files, folder_of, stem
 from vision.labels.pictures import place
 
@@ -38,13 +39,30 @@ def find_splits(files: Files, paths: Sequence[str]) -> dict[str, NDArray[np.bool
             if candidates := by_stem.get(where[-1]):
                 splits[name][max(candidates, key=lambda i: len({*places[i]} & {*where}))] = True
     listed = set(splits)
-    by_folder = {folder: split_in(folder) for folder in set(map(folder_of, paths))}
+    declared = _declared_folders(files)
+    by_folder = {
+        folder: split_in(folder) or declared.get(place(f"{folder}/x")[-2:-1])
+        for folder in set(map(folder_of, paths))
+    }
     unlisted = ~np.any([np.zeros(len(paths), dtype=bool), *splits.values()], axis=0)
     for index in np.flatnonzero(unlisted).tolist():
         found = by_folder[folder_of(paths[index])]
         if found and found not in listed:
             splits[found][index] = True
     return dict(splits)
+
+
+def _declared_folders(files: Files) -> dict[tuple[str, ...], str]:
+    """Splits by their folder's own name, from data.yaml. The rest of its paths are often stale."""
+    declared: dict[tuple[str, ...], str] = {}
+    for path in files.with_suffix(".yaml", ".yml"):
+        description = read_data_yaml(files, path)
+        for name in ("train", "val", "test"):
+            folders = description.get(name) or []
+            for folder in folders if isinstance(folders, list) else [folders]:
+                if isinstance(folder, str):
+                    declared.setdefault(place(f"{folder}/x")[-2:-1], name)
+    return declared
 
 
 def _image_lists(files: Files) -> list[tuple[str, str]]:

@@ -39,15 +39,12 @@ def read_voc(files: Files, pictures: Pictures, first_pixel: int = 1) -> Draft | 
         entries.append(_entry(root, path, pictures))
     if not entries:
         return None
-    corners = np.array(boxes, dtype=np.float64).reshape(-1, 2, 2)
-    # A box dragged up or to the left is saved by some tools with its corners swapped.
-    corners = np.hstack([corners.min(axis=1) - first_pixel, corners.max(axis=1)])
     return Draft(
         format="VOC",
         entries=entries,
         image=np.array(images, dtype=np.int64),
         row=np.array(rows, dtype=np.int64),
-        boxes=corners,
+        boxes=np.array(boxes, dtype=np.float64).reshape(-1, 4) - [first_pixel, first_pixel, 0, 0],
         labels=labels,
         difficult=np.array(difficult, dtype=bool),
         crowd=np.zeros(len(labels), dtype=bool),

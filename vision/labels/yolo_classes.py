@@ -3,9 +3,8 @@
 import posixpath
 from dataclasses import dataclass, field
 
-import yaml
-
 from vision.errors import InputError
+from vision.labels.data_yaml import read_data_yaml
 from vision.labels.draft import number
 from vision.labels.files import Files, base_name, folder_of, suffix
 
@@ -87,22 +86,15 @@ def _read_list(files: Files, path: str) -> Classes | None:
 
 
 def _read_yaml(files: Files, path: str) -> Classes | None:
-    if b"names" not in files.read(path).replace(b"\0", b""):
+    description = read_data_yaml(files, path)
+    written = description.get("names")
+    if not isinstance(written, list | dict):
         return None
+    pairs = enumerate(written) if isinstance(written, list) else written.items()
     try:
-        # The base loader builds nothing but text, so a class called `no` or `010` stays as it is.
-        stored = yaml.load(files.text(path), yaml.BaseLoader)
-        if not isinstance(stored, dict) or not isinstance(stored.get("names"), list | dict):
-            return None
-        written = stored["names"]
-        pairs = enumerate(written) if isinstance(written, list) else written.items()
         names = {int(index): str.strip(name) for index, name in pairs}
-    except InputError:
-        raise
-    except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f", line {mark.line + 1}" if mark else ""
+    except (ValueError, TypeError) as error:
         raise InputError(
-            f"{files.describe(path)}{where}: the class names cannot be read"
+            f"{files.describe(path)}: names must give a name to each number"
         ) from error
-    return Classes(names, path, has_keypoints="kpt_shape" in stored)
+    return Classes(names, path, has_keypoints="kpt_shape" in description)

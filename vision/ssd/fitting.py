@@ -8,23 +8,28 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vision.boxes import Boxes, Floats, centres, sides
 from vision.errors import InputError
 from vision.labels.label_set import LabelSet
 from vision.progress import Progress, silent
-from vision.ssd.config import BoxConfig, Level, Sizes
+from vision.ssd.config import BoxConfig, Level, Shape, Sizes
 from vision.ssd.coverage import Audit, audit, to_network
 from vision.ssd.layout import Doubles, default_boxes
 from vision.ssd.matching import THRESHOLD
 
 HELD_OUT = 0.25
-MAX_OBJECTS = 20_000  # more would not move 60 numbers, so a random sample stands in for the rest
+SAMPLE = 12_000  # more objects would hardly move 60 numbers
 
-_ROUNDS = 40
+# Single moves cannot hand a shape down to a coarser level, so the search starts several times.
+_STARTS = (1.0, 0.6, 0.4, 0.25)
+_NUDGE = 0.015  # of the input
+_JUMP = 0.2  # the spread of moves below which shapes may jump
+_ROUNDS = 30
 _TRIES = 6  # per parameter and round
-_SOFTNESS = 0.03  # of the step at the threshold, so that near misses pull too
-_IOU_WEIGHT = 0.3  # keeps shapes close to objects that are already caught
+_SOFTNESS = 0.012  # of the step at the threshold, so that near misses pull too
+_IOU_WEIGHT = 0.05  # keeps shapes close to objects that are already caught
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,41 @@ class Fit:
 
 @dataclass(frozen=True)
 class _Form:
-    """A way to write shapes as positive numbers, and the groups of them that move together."""
+    """A way to write a configuration's shapes as positive numbers."""
 
+    config: BoxConfig
     start: Doubles
-    groups: list[list[int]]
-    boxes: Callable[[list[float]], list[Sizes | tuple[tuple[float, float], ...]]]
+    is_length: NDArray[np.bool_]  # and not a ratio
+    groups: list[list[int]]  # the numbers that move together
+    boxes: Callable[[list[float]], list[Sizes | tuple[Shape, ...]]]  # for each level
+
+    @property
+    def largest(self) -> float:
+        return max(*self.config.input_size, *self.start)
+
+    def shapes(self, values: Doubles) -> Floats:
+        """`[S, 3]`: level, width and height, after clipping."""
+        rows = np.array(
+            [
+                (level, *shape)
+                for level, boxes in enumerate(self.boxes(values.tolist()))
+                for shape in (boxes.shapes() if isinstance(boxes, Sizes) else boxes)
+            ],
+            dtype=np.float32,
+        )
+        if self.config.clip != "nothing":
+            rows[:, 1:] = np.minimum(rows[:, 1:], self.config.input_size[::-1])
+        return rows
+
+    def shrunk(self, factor: float) -> Doubles:
+        """The start with its smallest lengths times `factor` and its largest as they are."""
+        logs = np.log(self.start)
+        smallness = (logs[self.is_length].max() - logs) / max(np.ptp(logs[self.is_length]), 1)
+        return np.where(self.is_length, self.start * factor**smallness, self.start)
+
+    def to_config(self, values: Doubles) -> BoxConfig:
+        pairs = zip(self.config.levels, self.boxes(values.round(2).tolist()), strict=True)
+        return replace(self.config, levels=tuple(replace(v, boxes=own) for v, own in pairs))
 
 
 def fit_boxes(
@@ -70,10 +105,14 @@ def fit_boxes(
     """
     seen, unseen = _parts(labels.without_crowds())
     random = np.random.default_rng(0)
-    objects = random.permutation(to_network(seen, config.input_size, letterbox))[:MAX_OBJECTS]
+    objects = _sample(to_network(seen, config.input_size, letterbox), config, random)
+    objective = _Objective(config, objects, threshold)
     form = _sizes_and_ratios(config) if keep_form else _free_shapes(config)
-    values = _search(form, config, objects, threshold, not keep_form, random, progress)
-    fitted = _with_boxes(config, form, values.round(2))
+    results = []
+    for factor in _STARTS:
+        progress(len(results) / len(_STARTS), "Fitting box shapes")
+        results.append(_search(form, form.shrunk(factor), objective, random))
+    fitted = form.to_config(max(results, key=lambda result: result[0])[1])
     before, after = (audit(unseen, each, threshold, letterbox) for each in (config, fitted))
     return Fit(fitted, len(seen), before, after)
 
@@ -92,15 +131,24 @@ def _parts(labels: LabelSet) -> tuple[LabelSet, LabelSet]:
     return labels.select(np.flatnonzero(train)), labels.select(np.flatnonzero(~train))
 
 
+def _sample(objects: Boxes, config: BoxConfig, random: np.random.Generator) -> Boxes:
+    """`SAMPLE` objects, each nudged a little, so that no shape is spent on one lucky position."""
+    chosen = objects[np.resize(random.permutation(len(objects)), min(SAMPLE, 8 * len(objects)))]
+    room = np.minimum(chosen[:, :2], config.input_size[::-1] - chosen[:, 2:])
+    reach = room.clip(0, _NUDGE * max(config.input_size))
+    return (chosen + np.tile(reach * random.uniform(-1, 1, reach.shape), 2)).astype(np.float32)
+
+
 def _free_shapes(config: BoxConfig) -> _Form:
     counts = [len(level.shapes) for level in config.levels]
 
-    def boxes(values: list[float]) -> list[Sizes | tuple[tuple[float, float], ...]]:
+    def boxes(values: list[float]) -> list[Sizes | tuple[Shape, ...]]:
         pairs = zip(values[::2], values[1::2], strict=True)
         return [tuple(next(pairs) for _ in range(count)) for count in counts]
 
     start = np.concatenate([level.shapes for level in default_boxes(config).levels]).ravel()
-    return _Form(start, [[i, i + 1] for i in range(0, len(start), 2)], boxes)
+    groups = [[i, i + 1] for i in range(0, len(start), 2)]
+    return _Form(config, start, np.ones(len(start), dtype=bool), groups, boxes)
 
 
 def _sizes_and_ratios(config: BoxConfig) -> _Form:
@@ -108,7 +156,7 @@ def _sizes_and_ratios(config: BoxConfig) -> _Form:
     levels = [_as_sizes(level) for level in config.levels]
     sizes = [level.min_size for level in levels] + [levels[-1].max_size]
 
-    def boxes(values: list[float]) -> list[Sizes | tuple[tuple[float, float], ...]]:
+    def boxes(values: list[float]) -> list[Sizes | tuple[Shape, ...]]:
         ratios = (max(ratio, 1 / ratio) for ratio in values[len(sizes) :])
         return [
             Sizes(values[i], values[i + 1], tuple(round(next(ratios), 2) for _ in level.ratios))
@@ -116,7 +164,8 @@ def _sizes_and_ratios(config: BoxConfig) -> _Form:
         ]
 
     start = np.array(sizes + [ratio for level in levels for ratio in level.ratios], dtype=float)
-    return _Form(start, [[i] for i in range(len(start))], boxes)
+    groups = [[i] for i in range(len(start))]
+    return _Form(config, start, np.arange(len(start)) < len(sizes), groups, boxes)
 
 
 def _as_sizes(level: Level) -> Sizes:
@@ -129,72 +178,53 @@ def _as_sizes(level: Level) -> Sizes:
     return Sizes(float(size.min()), float(size.max()), ratios)
 
 
-def _with_boxes(config: BoxConfig, form: _Form, values: Doubles) -> BoxConfig:
-    boxes = form.boxes(values.tolist())
-    levels = (replace(level, boxes=own) for level, own in zip(config.levels, boxes, strict=True))
-    return replace(config, levels=tuple(levels))
+class _Objective:
+    """A soft count of the objects that some shapes catch."""
 
+    def __init__(self, config: BoxConfig, objects: Boxes, threshold: float) -> None:
+        self.side = np.ascontiguousarray(sides(objects).T)  # [2, N]
+        self.threshold = np.float32(threshold)
+        self._distance = _distances(config, objects)
 
-def _search(
-    form: _Form,
-    config: BoxConfig,
-    objects: Boxes,
-    threshold: float,
-    may_jump: bool,
-    random: np.random.Generator,
-    progress: Progress,
-) -> Doubles:
-    """Try random moves of one group at a time, ever smaller, and keep those that score better."""
-    side, distance = np.ascontiguousarray(sides(objects).T), _distances(config, objects)
-    largest = np.inf if config.clip == "nothing" else np.array(config.input_size[::-1])
-
-    def shapes_of(values: Doubles) -> Floats:
-        """`[S, 3]`: level, width and height."""
-        rows = np.array(
-            [
-                (level, *shape)
-                for level, boxes in enumerate(form.boxes(values.tolist()))
-                for shape in (boxes.shapes() if isinstance(boxes, Sizes) else boxes)
-            ],
-            dtype=np.float32,
-        )
-        rows[:, 1:] = np.minimum(rows[:, 1:], largest)
-        return rows
-
-    def ious_of(shapes: Floats) -> Floats:
-        """Each shape at each object's nearest cell, `[S, N]`."""
-        box = shapes[:, 1:, None]
-        reach = (box + side) / 2 - distance[shapes[:, 0].astype(int)]
+    def ious(self, shapes: Floats) -> Floats:
+        """Rows of (level, width, height) at each object's nearest cell, `[S, N]`."""
+        box, side = shapes[:, 1:, None], self.side
+        reach = (box + side) / 2 - self._distance[shapes[:, 0].astype(int)]
         overlap = np.maximum(np.minimum(reach, np.minimum(box, side)), 0)
         shared = overlap[:, 0] * overlap[:, 1]
         return shared / (box[:, 0] * box[:, 1] + side[0] * side[1] - shared)
 
-    def score(best: Floats) -> float:
-        caught = np.tanh((best - np.float32(threshold)) / np.float32(2 * _SOFTNESS)) / 2
-        return float(caught.mean() + _IOU_WEIGHT * best.mean())
+    def score(self, best_iou: Floats) -> float:
+        caught = np.tanh((best_iou - self.threshold) / np.float32(2 * _SOFTNESS)) / 2
+        return float(caught.mean() + _IOU_WEIGHT * best_iou.mean())
 
-    values, shapes = form.start, shapes_of(form.start)
-    ious = ious_of(shapes)
-    best_score = score(ious.max(axis=0))
-    for number, spread in enumerate(np.geomspace(0.4, 0.02, _ROUNDS)):
-        progress(number / _ROUNDS, "Fitting box shapes")
+
+def _search(
+    form: _Form, values: Doubles, objective: _Objective, random: np.random.Generator
+) -> tuple[float, Doubles]:
+    """Try random moves of one group at a time, ever smaller, and keep those that score better."""
+    shapes = form.shapes(values)
+    ious = objective.ious(shapes)
+    best_score = objective.score(ious.max(axis=0))
+    for spread in np.geomspace(0.4, 0.02, _ROUNDS):
         for group in form.groups:
-            missed = np.flatnonzero(ious.max(axis=0) < threshold)
+            missed = np.flatnonzero(ious.max(axis=0) < objective.threshold)
             for attempt in range(_TRIES * len(group)):
                 tried = values.copy()
                 tried[group] *= np.exp(random.normal(0, spread, len(group)))
-                if may_jump and attempt < 2 and len(missed):  # to the shape of a missed object
-                    tried[group] = side[:, random.choice(missed)]
-                tried = tried.clip(0.5, 1e4)
-                tried_shapes = shapes_of(tried)
-                moved = (tried_shapes != shapes).any(axis=1)
-                moved_ious = ious_of(tried_shapes[moved])
+                # Once the shapes have settled, a free one may jump to that of a missed object.
+                if len(group) == 2 and attempt < 2 and spread < _JUMP and len(missed):
+                    tried[group] = objective.side[:, random.choice(missed)]
+                tried = tried.clip(0.5, form.largest)
+                tried_shapes = form.shapes(tried)
+                moved = np.any(tried_shapes != shapes, axis=1)
+                moved_ious = objective.ious(tried_shapes[moved])
                 others = ious[~moved].max(axis=0, initial=0)
-                tried_score = score(np.maximum(others, moved_ious.max(axis=0, initial=0)))
-                if tried_score > best_score + 1e-6:
-                    values, shapes, best_score = tried, tried_shapes, tried_score
+                score = objective.score(np.maximum(others, moved_ious.max(axis=0, initial=0)))
+                if score > best_score + 1e-6:
+                    values, shapes, best_score = tried, tried_shapes, score
                     ious[moved] = moved_ious
-    return values
+    return best_score, values
 
 
 def _distances(config: BoxConfig, objects: Boxes) -> Floats:
