@@ -15,19 +15,21 @@ from playwright.sync_api import Browser, Locator, Page, sync_playwright
 ROOT = Path(__file__).parents[1]
 PATIENCE_SECONDS = 240  # a first visit may compile code and download a backbone
 
-# True once the script has ended and everything is drawn, and it has stayed so for a moment.
-_SETTLED = """() => {
-  const app = document.querySelector('[data-testid="stApp"]');
+# JavaScript: whether the script has ended and all that it sent is drawn.
+IS_IDLE = """() => {
   const viewers = [...document.querySelectorAll('[class*="st-key-viewer-"]')];
   const drawn = (host) => [...host.querySelectorAll("*")].some(
     (node) => node.shadowRoot?.querySelector('.viewer[aria-busy="false"]'));
-  const idle = app?.dataset.testScriptState === "notRunning"
+  return document.querySelector('[data-test-script-state="notRunning"]')
     && document.querySelector('[data-testid="stElementContainer"]')
     && !document.querySelector('[data-testid="stSkeleton"]')
     && viewers.every((host) => !host.checkVisibility() || drawn(host));
-  if (!idle || !window.idleSince) window.idleSince = performance.now();
-  return idle && performance.now() - window.idleSince > 350;
 }"""
+# It must stay so for longer than a widget waits before it sends its value.
+_SETTLED = f"""() => {{
+  if (!({IS_IDLE})() || !window.idleSince) window.idleSince = performance.now();
+  return performance.now() - window.idleSince > 350;
+}}"""
 
 
 @contextmanager
@@ -68,17 +70,15 @@ def chromium() -> Iterator[Browser]:
 
 def new_tab(browser: Browser, width: int = 1280, height: int = 800, dark: bool = False) -> Page:
     """A new visitor."""
-    tab = browser.new_page(
+    return browser.new_page(
         viewport={"width": width, "height": height}, color_scheme="dark" if dark else "light"
     )
-    tab.set_default_timeout(PATIENCE_SECONDS * 1000)
-    return tab
 
 
 def settle(tab: Page) -> None:
     """Wait until the page has finished answering the last action."""
     tab.evaluate("window.idleSince = 0")
-    tab.wait_for_function(_SETTLED, polling=50)
+    tab.wait_for_function(_SETTLED, polling=50, timeout=PATIENCE_SECONDS * 1000)
 
 
 def visit(tab: Page, url: str) -> None:

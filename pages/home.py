@@ -7,7 +7,7 @@ import streamlit as st
 from vision.picture import Picture
 from vision.ui import viewer
 from vision.ui.feedback import look_for
-from vision.ui.home import files, mask, objects, photos
+from vision.ui.home import files, mask, objects, photos, topics
 from vision.ui.page import header
 from vision.ui.state import current_picture
 from vision.ui.text import count, escape
@@ -28,7 +28,7 @@ def summary(picture: Picture) -> str:
 
 
 header("home")
-left, right = st.columns([13, 7], gap="medium")
+left, right = st.columns([3, 2], gap="medium")
 
 with right:
     photos.photo_uploader()
@@ -58,5 +58,7 @@ else:
             photos.gallery()
 
 with left:
-    viewer.show(picture, layers, key="home", height=560 if options else 420, **options)
+    viewer.show(picture, layers, key="home", height=560 if options else 412, **options)
 look_for(summary(picture))
+if samples_tab.open:
+    topics.cards(picture)

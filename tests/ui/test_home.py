@@ -1,6 +1,7 @@
 import numpy as np
 
 from vision.images import encode_png
+from vision.saliency.maps import encode_map
 from vision.samples import load_sample
 from vision.ui.state import OWN_PHOTO
 
@@ -23,7 +24,7 @@ def press(app, label, tab):
 
 
 def test_a_broken_file_is_named_and_the_picture_stays(open_page):
-    app = open_page("home")
+    app = open_page("home", home_tab="Objects")
     upload(app, "good.png", PHOTO)
     upload(app, "cut.png", PHOTO[:200])
     assert "cut\\.png" in app.error[0].value
@@ -32,7 +33,7 @@ def test_a_broken_file_is_named_and_the_picture_stays(open_page):
 
 
 def test_the_own_photo_waits_while_a_sample_is_shown(open_page):
-    app = open_page("home")
+    app = open_page("home", home_tab="Objects")
     upload(app, "mine.png", PHOTO)
     app.sidebar.selectbox[0].select("cows").run()
     assert "**3 objects**" in app.info[0].value
@@ -42,7 +43,7 @@ def test_the_own_photo_waits_while_a_sample_is_shown(open_page):
 
 def test_the_same_file_again_keeps_its_marks(open_page):
     cows = load_sample("cows")
-    app = open_page("home", cows)
+    app = open_page("home", cows, home_tab="Objects")
     upload(app, "copy.jpg", cows.file)
     assert (own_photo(app).name, len(own_photo(app).objects)) == ("copy.jpg", 3)
 
@@ -51,6 +52,20 @@ def test_an_edit_can_be_undone_and_reaches_no_other_visitor(open_page):
     app = open_page("home", home_tab="Objects")
     press(app, "Clear all", "Objects")
     assert "no objects" in app.info[0].value
-    assert "**3 objects**" in open_page("home").info[0].value
+    assert "**3 objects**" in open_page("home", home_tab="Objects").info[0].value
     press(app, "Undo", "Objects")
     assert "**3 objects**" in app.info[0].value
+
+
+def test_a_models_own_map_is_refused_as_a_mask(open_page):
+    app = open_page("home", home_tab="Mask")
+    app.session_state["home_tab"] = "Mask"
+    upload(app, "ppa.png", encode_map(np.full((3, 4), 255, np.uint8)), uploader=1)
+    assert "saliency model made this" in app.error[0].value
+
+
+def test_two_label_files_of_one_name_are_refused(open_page):
+    app = open_page("home", home_tab="Save and load")
+    app.session_state["home_tab"] = "Save and load"
+    app.file_uploader[1].set_value([("a.json", text, "text/plain") for text in (b"1", b"2")]).run()
+    assert "two files have this name" in app.error[0].value

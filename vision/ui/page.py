@@ -68,7 +68,7 @@ def _navigation() -> Page:
 
 def run_app() -> None:
     """Draw the menu and the picture switcher, then the page that was asked for."""
-    st.set_page_config(page_icon=str(_HERE / "icon.svg"), layout="wide", initial_sidebar_state=230)
+    st.set_page_config(page_icon=str(_HERE / "icon.svg"), layout="wide")
     page = _navigation()
     st.logo(_HERE / "icon.svg", size="large")
     st.html(_HERE / "page.css")

@@ -5,11 +5,20 @@ from collections.abc import Callable, Sequence
 import streamlit as st
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from vision.errors import InputError
 from vision.ui.feedback import show_error
 
 MAX_PICTURE_MEGABYTES = 200
+
+
+def _by_name(files: Sequence[UploadedFile]) -> dict[str, bytes]:
+    contents: dict[str, bytes] = {}
+    for file in files:
+        if contents.setdefault(file.name, file.getvalue()) != file.getvalue():
+            raise InputError(f"{file.name}: two files have this name; zip their folders instead")
+    return contents
 
 
 def uploader(
@@ -38,7 +47,7 @@ def uploader(
             for file in files:
                 context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
         try:
-            take({file.name: file.getvalue() for file in files})
+            take(_by_name(files))
         except InputError as error:
             st.session_state[error_key] = error.with_traceback(None)
 

@@ -9,6 +9,7 @@ from vision import grabcut
 from vision.errors import InputError
 from vision.images import SUFFIXES
 from vision.picture import Picture
+from vision.saliency.maps import is_saved_map
 from vision.ui import state, theme, viewer
 from vision.ui.feedback import plain_errors
 from vision.ui.uploads import MAX_PICTURE_MEGABYTES, uploader
@@ -82,6 +83,8 @@ def layers(picture: Picture, *, shade: float) -> list[viewer.Layer]:
 def controls(picture: Picture) -> None:
     def take(files: dict[str, bytes]) -> None:
         [(name, file)] = files.items()
+        if is_saved_map(file):
+            raise InputError(f"{name}: a saliency model made this, so it cannot judge the models")
         state.update_picture(state.current_picture().with_mask_file(file, name, f"from {name}"))
 
     st.segmented_control(

@@ -43,7 +43,7 @@ def gallery() -> None:
     viewer.strip(
         [viewer.Panel(_thumbnail(state.picture_of(name)), caption=name) for name in choices],
         key="gallery",
-        width=66,
+        width=76,
         selected=choices.index(state.current_choice()),
         on_event=lambda click: state.choose(choices[click.panel]),
     )

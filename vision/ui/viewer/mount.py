@@ -13,7 +13,7 @@ from vision.ui import theme
 from vision.ui.state import current_picture
 from vision.ui.viewer.events import Event, record
 from vision.ui.viewer.layers import Layer
-from vision.ui.viewer.wire import image_url, layer_data
+from vision.ui.viewer.wire import Media, layer_data
 
 Tool = Literal["click", "box", "brush"]  # "box" reports plain clicks too
 
@@ -65,9 +65,9 @@ def panels(
 ) -> None:
     """Show pictures side by side, with one zoom and one legend.
 
-    `height` is the most that a picture takes. `legend` adds {text: colour} entries, `hint` says
-    what a click does, and `pen` colours a box or stroke while it is drawn. `on_event` runs as a
-    callback, before the page does, so it may set widgets' values.
+    `height` is the most that a picture takes on a laptop; wider screens give it more. `legend`
+    adds {text: colour} entries, `hint` says what a click does, and `pen` colours a box or stroke
+    while it is drawn. `on_event` runs before the page does, so it may set widgets' values.
     """
     settings: dict[str, Any] = {
         "tool": tool,
@@ -104,17 +104,17 @@ def strip(
     _mount(items, key, max(4 * width, 320), settings, on_event)
 
 
-def _panel_data(panel: Panel, max_side: int) -> dict[str, Any]:
+def _panel_data(panel: Panel, max_side: int, media: Media) -> dict[str, Any]:
     image, size = panel.image, panel.size
     if size is None:
         if image is None:
             raise ValueError("a panel needs an image or a size")
         size = image.size if isinstance(image, Picture) else (image.shape[0], image.shape[1])
     return {
-        "image": None if image is None else image_url(image, max_side),
+        "image": None if image is None else media.image(image, max_side),
         "height": float(size[0]),
         "width": float(size[1]),
-        "layers": [layer_data(layer) for layer in panel.layers],
+        "layers": [layer_data(layer, media) for layer in panel.layers],
         "title": panel.title,
         "caption": panel.caption,
         "colour": panel.colour,
@@ -130,7 +130,7 @@ def _mount(
     settings: dict[str, Any],
     on_event: Callable[[Event], None] | None,
 ) -> None:
-    widget_key = f"viewer-{key}"
+    widget_key, media = f"viewer-{key}", Media(key)
 
     def receive() -> None:
         sent = st.session_state[widget_key].get("event")
@@ -141,7 +141,7 @@ def _mount(
     data = settings | {
         "name": key,
         "picture": current_picture().key,
-        "panels": [_panel_data(panel, max_side) for panel in items],
+        "panels": [_panel_data(panel, max_side, media) for panel in items],
     }
     # Registered at each use, because the registry belongs to the runtime, not to this module.
     component = st.components.v2.component("vision_viewer", js=_JS, css=_CSS)

@@ -4,6 +4,7 @@
 const MAX_ZOOM = 64;
 const BRUSH_RADIUS = 7; // screen pixels
 const DRAG_THRESHOLD = 4;
+const RETRY_MILLISECONDS = 400;
 const FONT = "600 12px system-ui, sans-serif";
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -13,10 +14,12 @@ function element(tag, className, parent, text = "") {
   return node;
 }
 
+class Unavailable extends Error {}
+
 async function fetchMedia(url, decode) {
   // Relative to the page, which keeps it right under a base URL path.
-  const response = await fetch(url.startsWith("/") ? `.${url}` : url);
-  if (!response.ok) throw new Error(`${url}: ${response.status}`);
+  const response = await fetch(url.startsWith("/") ? `.${url}` : url).catch(() => null);
+  if (!response?.ok) throw new Unavailable(url);
   return decode(response);
 }
 
@@ -91,9 +94,12 @@ class Viewer {
     try {
       panels = await Promise.all(data.panels.map((panel) => this.load(panel, once)));
     } catch (error) {
-      if (signature !== this.signature) return; // a later run has replaced these files
+      if (!(error instanceof Unavailable)) throw error;
+      // Between the start of a rerun and its drawing this viewer, the server may drop the files.
+      await new Promise((resume) => setTimeout(resume, RETRY_MILLISECONDS));
+      if (signature !== this.signature || !this.root.isConnected) return;
       this.signature = null;
-      throw error;
+      return this.update(data, this.send);
     }
     if (signature !== this.signature) return;
     if (data.picture !== this.data.picture) this.resetZoom();
@@ -103,7 +109,6 @@ class Viewer {
     this.writeLegend();
     this.draw();
     this.root.ariaBusy = "false";
-    this.root.dispatchEvent(new CustomEvent("viewer-drawn", { bubbles: true, composed: true, detail: data.name }));
   }
 
   async load(panel, once) {
@@ -144,7 +149,7 @@ class Viewer {
       title.textContent = title.title = panel.title;
       caption.textContent = panel.caption;
       stage.style.aspectRatio = `${panel.width + room} / ${panel.height + room}`;
-      stage.style.maxHeight = `${data.height}px`;
+      stage.style.maxHeight = `clamp(${data.height}px, ${data.height / 13}vw, ${data.height * 1.4}px)`;
       const isButton = data.tile && data.tool;
       stage.role = isButton ? "button" : "img";
       stage.tabIndex = isButton ? 0 : -1;

@@ -4,6 +4,7 @@ Rasters go by URL, named by their content, so a redraw sends and decodes only wh
 """
 
 import base64
+import itertools
 from typing import Any
 
 import cv2
@@ -21,8 +22,24 @@ _LOSSLESS_PIXELS = 160 * 160  # small pictures are enlarged, and JPEG's blocks w
 _NUMBERS = ("boxes", "points", "lines", "extent", "groups", "fills")
 
 
-def image_url(image: Picture | Pixels, max_side: int) -> str:
-    return _serve(*_encode(image, max_side))
+class Media:
+    """Serves one viewer's files, each until that viewer is drawn without it or goes."""
+
+    def __init__(self, key: str) -> None:
+        self._slots = (f"viewer-{key}-{number}" for number in itertools.count())
+
+    def _serve(self, data: bytes, mimetype: str) -> str:
+        return runtime.get_instance().media_file_mgr.add(data, mimetype, next(self._slots))
+
+    def image(self, image: Picture | Pixels, max_side: int) -> str:
+        return self._serve(*_encode(image, max_side))
+
+    def raster(self, values: np.ndarray) -> dict[str, Any]:
+        binary = values.dtype == bool
+        data = values.astype(np.uint8 if binary else "<f4", copy=False).tobytes()
+        height, width = values.shape
+        url = self._serve(data, "application/octet-stream")
+        return {"url": url, "height": height, "width": width, "binary": binary}
 
 
 @cached(entries=256)
@@ -34,25 +51,11 @@ def _encode(image: Picture | Pixels, max_side: int) -> tuple[bytes, str]:
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes(), "image/jpeg"
 
 
-def _serve(data: bytes, mimetype: str) -> str:
-    """Streamlit serves the file for as long as this visitor's latest run uses it."""
-    slot = f"viewer-{hash(data)}"
-    return runtime.get_instance().media_file_mgr.add(data, mimetype, slot)
-
-
 def _packed(values: ArrayLike) -> str:
     return base64.b64encode(np.asarray(values, dtype="<f4").tobytes()).decode()
 
 
-def _raster(values: np.ndarray) -> dict[str, Any]:
-    binary = values.dtype == bool
-    data = values.astype(np.uint8 if binary else "<f4", copy=False).tobytes()
-    height, width = values.shape
-    url = _serve(data, "application/octet-stream")
-    return {"url": url, "height": height, "width": width, "binary": binary}
-
-
-def layer_data(layer: Layer) -> dict[str, Any]:
+def layer_data(layer: Layer, media: Media) -> dict[str, Any]:
     """A layer's fields as JSON values, with arrays of numbers as base64 float32."""
     data: dict[str, Any] = {"kind": type(layer).__name__}
     for name, value in vars(layer).items():
@@ -61,7 +64,7 @@ def layer_data(layer: Layer) -> dict[str, Any]:
         if name in _NUMBERS:
             data[name] = _packed(value)
         elif name in ("map", "mask"):
-            data["raster"] = _raster(np.asarray(value))
+            data["raster"] = media.raster(np.asarray(value))
         elif name == "values":
             data[name] = [[title, _packed(column)] for title, column in value.items()]
         elif name == "highlight":
