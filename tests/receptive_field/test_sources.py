@@ -11,6 +11,7 @@ from vision.cli import main
 from vision.errors import InputError
 from vision.receptive_field import (
     architectures,
+    closed_form,
     longest_chain,
     trace_description,
     trace_module,
@@ -69,6 +70,11 @@ def test_tf_slims_resnet50_has_distills_483():
         first.conv2.stride = first.downsample[0].stride = (1, 1)
         final.conv2.stride, final.downsample = (2, 2), nn.MaxPool2d(1, 2)
     assert output_fields(trace_module(network, size)) == [483]
+
+
+def test_reading_resnet50_as_a_chain_is_what_gives_1963():
+    steps = [layer.step for layer in trace_name("resnet50").layers if layer.step]
+    assert closed_form([step.windows[0] for step in steps if step.slides]) == 1963
 
 
 def test_resnet18_against_autograd():
@@ -159,6 +165,7 @@ def test_an_unknown_section_is_named():
         ("a.csv", "type,kernel\nlstm,1", "line 2: the type 'lstm'"),
         ("a.csv", "3,1,1", "line 1: a layer list starts"),
         ("a.csv", "", "line 1"),
+        ("a.csv", "type,kernel,stride,padding\nnearest,,70\n" + "conv,255,1,same\n" * 9, "in all"),
         ("a.csv", "kernel\n" + "1\n" * 1001, "limit of 1,000"),
         ("a.csv", "type,kernel,stride\n" + "nearest,,9\n" * 3, "line 3: the map grows past"),
         ("a.cfg", CFG.replace("-1, 0", "-1, 7"), r"line 15: \[route\] refers to layer 7"),

@@ -68,6 +68,10 @@ GLOBAL = {
     "squeeze-and-excitation": Net(lambda x, a: x * a(x.mean((2, 3), True)).sigmoid(), conv(1)),
     "pooling spelled out": Net(lambda x: x * F.avg_pool2d(x, x.shape[2:])),
     "attention": Net(attention, nn.TransformerEncoderLayer(3, 1, 4, batch_first=True)),
+    "dynamic weights": Net(lambda x: F.conv2d(x, x.mean((2, 3), True).expand(3, 3, 1, 1))),
+    "every second cell": Net(
+        lambda x: x.reshape(1, 3, 8, 2, 8, 2).softmax(2).softmax(4).reshape(x.shape)
+    ),
     "group norm": nn.GroupNorm(1, 3),
     "instance norm": nn.InstanceNorm2d(3),
     "pooled branch": Net(lambda x: x + F.interpolate(F.adaptive_max_pool2d(x, 1), x.shape[2:])),
@@ -134,6 +138,9 @@ EXACT = {
     ),
     **{mode: conv(5, padding_mode=mode) for mode in ("reflect", "replicate", "circular")},
     "banded matrices": Net(lambda x: torch.ones(12, 12).triu(-1).tril(1) @ x @ torch.eye(16, 9)),
+    "response norm": nn.Sequential(conv(), nn.LocalResponseNorm(3), conv()),
+    "cropped": Net(lambda x, a: a(F.pad(x, (-2, 3, 1, -4))), conv()),
+    "repeated": Net(lambda x, a: a(x.repeat_interleave(2, 2).repeat_interleave(2, 3)), conv()),
     "adaptive": nn.AdaptiveAvgPool2d((5, 7)),
     **{
         f"{mode} {options}": Net(lambda x, m=mode, o=options: F.interpolate(x, mode=m, **o))
@@ -158,6 +165,19 @@ def test_patches_and_shuffles_have_their_jump():
     assert last(EXACT["patches"], (12, 16)).numbers()[:4] == ((3, 4), (4, 4), (4, 4), (2, 2))
     assert last(EXACT["space to depth"]).numbers()[:3] == ((8, 8), (2, 2), (6, 6))
     assert last(EXACT["pixel shuffle"]).numbers()[:3] == ((16, 16), (1, 1), (5, 5))
+
+
+def test_repeating_cells_is_upsampling():
+    assert last(EXACT["repeated"]).numbers()[:3] == ((32, 32), (0.5, 0.5), (2, 2))
+
+
+def test_attention_that_returns_its_weights():
+    def forward(x, layer):
+        tokens = x.flatten(2).permute(2, 0, 1)
+        return layer(tokens, tokens, tokens)[0] + tokens
+
+    layer = last(nn.Sequential(conv(), Net(forward, nn.MultiheadAttention(3, 1))), (6, 8))
+    assert (layer.size, layer.field, layer.is_global) == ((6, 8), (3, 3), True)
 
 
 def test_an_unknown_operation_is_named_and_only_what_follows_is_unknown():

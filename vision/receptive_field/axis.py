@@ -26,6 +26,7 @@ PLACE = 7  # where its cell lies, in pixels. This tells rows from columns in any
 ROWS = 8
 REAL, LOCAL = slice(0, 3), slice(3, 7)
 NOTHING = -np.inf
+MOST_OF_A_MAP = 0.6  # above a half, so that windows side by side never count
 TOLERANCE = 1e-4  # in pixels; places come out of divisions
 
 
@@ -80,16 +81,19 @@ class Axis:
         return even_spacing(line[np.isfinite(line)], self.jump)
 
     def covers_map(self, dims: tuple[int, ...]) -> bool:
-        """Whether each group of elements along `dims` is the whole map, from edge to edge."""
+        """Whether each group of elements along `dims` spans the map, from edge to edge.
+
+        It need not hold every cell: MobileViT and MaxViT attend over every second or eighth.
+        """
         spread = _spread(self.plane[PLACE], dims)
         placed = np.isfinite(spread)
-        # Branches may be off-centre, and strides may drop the last pixels, by less than a jump.
-        slack = self.jump - TOLERANCE
         whole = _spread(self.plane[PLACE], None).item()
-        if whole < slack or (spread[placed] < whole - slack).any():
+        # Branches may be off-centre, and strides may drop the last pixels, by less than a jump.
+        if whole < self.jump - TOLERANCE or spread[placed].min() < MOST_OF_A_MAP * whole:
             return False
+        slack = self.jump + whole - spread[placed].min()
         low, high = self.plane[REACH].max(dims, keepdims=True)[:, placed]
-        return bool((-low <= self.jump).all() and (high >= self.extent - self.jump).all())
+        return bool((-low <= slack).all() and (high >= self.extent - slack).all())
 
     def reduced(self, dims: tuple[int, ...]) -> "Axis":
         """After a sum, a maximum or any other mixing of the elements along `dims`, kept as 1."""

@@ -26,6 +26,7 @@ KINDS = {
 }
 MAX_MAP_SIDE = 16_384
 MAX_JUMP = 2**24
+MAX_TAPS = 10_000_000  # kernel times units, summed over layers and axes: about a second
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ def trace_chain(steps: Sequence[Step], input_size: Size, places: Sequence[str] =
     check_input_size(input_size)
     dependence, size = Dependence.of_image(*input_size), input_size
     layers: list[Layer] = []
+    work = 0
     for index, step in enumerate(steps):
         name, parent = step.name or f"{step.kind}{index + 1}", index - 1 if index else None
         unknown = layers[-1].unknown if layers else None
@@ -50,7 +52,10 @@ def trace_chain(steps: Sequence[Step], input_size: Size, places: Sequence[str] =
         if step.same_padding:
             down, across = (w.padded_same(n) for w, n in zip(step.windows, size, strict=True))
             step = replace(step, windows=(down, across))
+        work += sum(window.kernel * side for window, side in zip(step.windows, size, strict=True))
         try:
+            if work > MAX_TAPS:
+                raise InputError(f"kernels times map sides pass the limit of {MAX_TAPS:,} in all")
             dependence, size = _apply(step, dependence, size)
         except InputError as error:
             raise InputError(f"{places[index] if places else name}: {error}") from None

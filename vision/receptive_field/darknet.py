@@ -1,6 +1,6 @@
 """A Darknet description as a torch module, with one layer for each section."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import torch
@@ -84,10 +84,10 @@ class Convolutional(Part):
             raise self.section.error(f"has more than the limit of {MAX_LAYER_WEIGHTS:,} weights")
         self.kind = "transposed" if transposed else "conv"
         self.window = Window(size, 1, (pad, pad), dilation)
-        self.conv = (nn.ConvTranspose2d if transposed else nn.Conv2d)(
-            widths[-1], self.channels, size, self.strides(), pad, dilation=dilation, groups=groups
-        )
         normalises = number("batch_normalize", 0, least=0)
+        options = {"dilation": dilation, "groups": groups, "bias": not normalises}
+        layer: Callable[..., nn.Module] = nn.ConvTranspose2d if transposed else nn.Conv2d
+        self.conv = layer(widths[-1], self.channels, size, self.strides(), pad, **options)
         self.norm = nn.BatchNorm2d(self.channels) if normalises else nn.Identity()
         # Every activation has the same field. Only YOLOv3's, which is leaky, is ever really run.
         linear = self.section.options.get("activation") == "linear"

@@ -23,8 +23,9 @@ _FACTORIES = {
     *("empty_like", "zeros_like", "ones_like", "full_like", "rand_like", "randn_like"),
     *("new_empty", "new_empty_strided", "new_zeros", "new_ones", "new_full"),
 }
+_READ_VALUES = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
 _LEAVE_TORCH = (Tensor.numpy, Tensor.tolist, Tensor.__array__, Tensor.__dlpack__)
-READS_VALUES = (
+BRANCHES = (
     "The network reads values of the image in Python. These fields are those of the branch that it"
     " took on noise, and a number read that way is taken to be a constant."
 )
@@ -69,7 +70,7 @@ class Operations(TorchDispatchMode):
         if outputs:
             self._follow(Call(op, arguments, inputs, outputs, self.memory), contents, is_view)
         elif not all(content.dependence.is_constant for content in contents):
-            self.recorder.notes.add(READS_VALUES)
+            self.recorder.notes.add(BRANCHES)
         return result
 
     def _follow(self, call: Call, contents: list[Content], is_view: bool) -> None:
@@ -120,7 +121,9 @@ class Operations(TorchDispatchMode):
                 on_meta = {"device": torch.device("meta")} if "device" in options else {}
                 self._results[key] = op(*meta_args, **options | on_meta)
             except Exception as error:
-                raise NeedsValues(error) from error
+                if isinstance(error, NotImplementedError) or _READ_VALUES & set(op.tags):
+                    raise NeedsValues(f"it calls {op_name(op)}") from error
+                raise
         if any(argument.is_out for argument in op._schema.arguments):
             raise NeedsValues(f"{op} may resize its output")
         if op._schema.returns and op._schema.returns[0].alias_info:

@@ -87,7 +87,8 @@ class Recorder:
         ends = []
         for tensor, content in self._tracked(output):
             ends.append(self._add("output", "output", tensor, content.dependence, content))
-            ends[-1].optional = True
+            last = content.source
+            ends[-1].optional = bool(last and (last.module or last.shape == tensor.shape))
         layers: list[Layer] = []
         index_of: dict[_Record | None, int | None] = {None: None}
         measured: dict[tuple[Any, ...], Any] = {}
@@ -98,7 +99,8 @@ class Recorder:
                 parent = parent.parent if parent else None
             layer = Layer(record.name, record.kind, None, parent=index_of[parent])
             if dependence.unknown:
-                size = (record.shape[2], record.shape[3]) if len(record.shape) == 4 else None
+                is_map = len(record.shape) == 4 and record.kind.endswith("2d")
+                size = (record.shape[2], record.shape[3]) if is_map else None
                 layer = replace(layer, size=size, unknown=dependence.unknown)
             else:
                 if (key := (dependence.axes, record.shape)) not in measured:

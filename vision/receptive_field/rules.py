@@ -15,7 +15,7 @@ from torch import Tensor
 
 from vision.receptive_field import taps
 from vision.receptive_field.arithmetic import Step, Window
-from vision.receptive_field.axis import compress, with_rank
+from vision.receptive_field.axis import NOTHING, compress, with_rank
 from vision.receptive_field.dependence import (
     CannotFollow,
     Dependence,
@@ -65,7 +65,7 @@ class Call:
     def only_first(self) -> Dependence:
         """The first input's dependence, where the other inputs must not vary with the image."""
         if not all(self.of(tensor).is_constant for tensor in self.inputs[1:]):
-            raise CannotFollow("its weights or indices come from the image")
+            raise CannotFollow("its weights come from the image")
         return self.of()
 
     def flags(self, tensor: Any, test: Callable[[Tensor], Tensor]) -> Flags | None:
@@ -299,14 +299,14 @@ def _matrix_product(call: Call) -> Dependence:
 @_rule("_scaled_dot_product_flash_attention_for_cpu")
 def _attention(call: Call) -> list[Dependence]:
     query, key, value = (call.of(tensor) for tensor in call.inputs[:3])
-    scores = matrix_product(query, key.transposed())
-    masks = []
-    if (bias := call["attn_mask"]) is not None:
-        scores = merge([scores, call.of(bias)], call.rank)
-        masks.append(_additive_mask(call, bias))
+    bias, keys = call["attn_mask"], key.transposed()
+    masks = [None if bias is None else _additive_mask(call, bias)]
     if call["is_causal"]:
         later = ~np.tri(call.shape[-2], call["key"].shape[-2], dtype=bool)
         masks.append(with_rank(later[None], call.rank))
+    if all(mask is None for mask in masks):
+        keys = keys.reduced([-1])  # the softmax will mix them all, so no pair is spelled out
+    scores = merge([matrix_product(query, keys), *map(call.of, call.inputs[3:])], call.rank)
     return [matrix_product(_with_masks(scores, masks).softmax(-1), value)]
 
 
@@ -314,12 +314,18 @@ def _attention(call: Call) -> list[Dependence]:
 def _convolve(call: Call) -> Dependence:
     batch, channels, *sizes = call.shape
     groups, (_, new_channels, *_) = call["groups"], call.outputs[0].shape
-    grouped = call.only_first().reshaped(call.shape, (batch, groups, channels // groups, *sizes))
+    grouped = call.of().reshaped(call.shape, (batch, groups, channels // groups, *sizes))
     mixed = grouped.reduced([2]).reshaped(
         (batch, groups, new_channels // groups, *sizes), (batch, new_channels, *sizes)
     )
     windows = _windows(call, call["weight"].shape[2:], len(sizes))
-    return _slide(call, mixed, "transposed" if call["transposed"] else "conv", windows)
+    slid = _slide(call, mixed, "transposed" if call["transposed"] else "conv", windows)
+    # Weights made from a global summary, as in CondConv, only make the result global.
+    weights = [call.of(tensor) for tensor in call.inputs[1:]]
+    if any(axis.field > NOTHING for weight in weights for axis in weight.axes):
+        raise CannotFollow("its weights come from the image")
+    summaries = [w.reduced(range(w.rank)) for w in weights if not w.is_constant]
+    return merge([slid, *summaries], call.rank)
 
 
 @_rule("avg_pool2d avg_pool3d max_pool2d_with_indices max_pool3d_with_indices")

@@ -84,9 +84,15 @@ def _follow(network: nn.Module, shape: tuple[int, ...], progress: Progress, comp
         network = private_copy(network)
         network.eval()
         recorder.watch(network)
-        with warnings.catch_warnings(action="ignore"), torch.no_grad():  # noqa: SIM117
-            with Escapes(operations), operations:
-                output = network(image)
+        # In inference mode torch would show whole layers instead of their operations.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            torch.inference_mode(False),
+            torch.no_grad(),
+            Escapes(operations),
+            operations,
+        ):
+            output = network(image)
     except InputError:
         raise
     except Exception as error:

@@ -102,7 +102,7 @@ def _chart(
             x=x, y=y, name=name, mode="markers", marker=marker, hovertemplate=hover, **options
         )
 
-    mark("stride", [head.stride for head in study.subject.heads], rows, theme.GREY, "line-ns")
+    mark("stride", [head.stride for head in study.subject.heads], rows, theme.GREY, "triangle-up")
     anchor_rows = np.repeat(rows, [len(sides) for sides in anchors])
     mark("anchors", np.concatenate(anchors), anchor_rows - 0.22, theme.PURPLE, "square-open")
     for shift, (weights, measured) in enumerate(spreads.items()):
@@ -186,7 +186,8 @@ def _verdict(
         answer = "no" if growth < 1 else "hardly" if growth < 1.15 else "yes"
         answer += ", but less than the anchors grow" * (1.15 <= growth < sizes[-1] / sizes[0])
         text += f" With **{weights} weights** the effective field goes from {change(first, last)}"
-        text += f": {answer}."
+        capped = last > 0.8 * max(study.subject.input_size)
+        text += f": {answer}" + (", though it nearly fills the input." if capped else ".")
     if "trained" not in spreads:
         text += " Training may change that."
     if small := int((objects < anchors[0].min()).sum()):

@@ -23,7 +23,8 @@ def show_growth(study: Study) -> None:
     units = [(layer.name, *layer.unit_at(size[1] / 2, size[0] / 2, size)) for layer in layers]
     sides = {w: [spread.side for spread in spreads] for w, spreads in study.measure(units).items()}
 
-    depth, names = list(range(1, len(layers) + 1)), [layer.name for layer in layers]
+    names = [layer.name for layer in layers]
+    depth = [index + (not blocks) for index in range(len(layers))]  # patches come before block 1
     theoretical = [max(size) if layer.is_global else layer.field[0] for layer in layers]
     table = {"layer": names, "theoretical (px)": theoretical}
     figure = go.Figure()

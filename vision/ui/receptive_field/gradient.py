@@ -36,7 +36,6 @@ def show_gradients(
             viewer.BoxLayer(
                 _squares(spread),
                 theme.WHITE,
-                name="squares as large as the 50, 90 and 99% areas",
                 hover=[f"{s:.0%}: {a:,} px²" for s, a in zip(SHARES, spread.areas, strict=True)],
                 dashed=True,
                 width=1,
@@ -48,6 +47,7 @@ def show_gradients(
                 study.picture,
                 layers,
                 f"{study.title}, {weights}",
+                caption="Dashed: squares as large as the areas with 50, 90 and 99% of the gradient",
                 size=size,
                 colour=COLOURS[weights],
                 margin=min(margin_for([box], size), 0.3),

@@ -73,12 +73,12 @@ def edit_rows(rows: Sequence[Row], size: Size | None) -> None:
     columns["ceil_mode"] = st.column_config.CheckboxColumn("ceil", help="Round the size up")
     if not any(row.get("type") == "transposed" for row in rows):
         columns["output_padding"] = None
-    frame = pd.DataFrame(rows, columns=[*SETTINGS, "n", "j", "start", "r", "closed form", "note"])
+    headings = [*SETTINGS, "n", "j", "start", "r", "closed form", "note"]
+    frame = pd.DataFrame(
+        [{name: row.get(name) or "" for name in headings} for row in rows], columns=headings
+    )
     st.data_editor(
-        frame.fillna({"ceil_mode": False})
-        .fillna("")
-        .astype(str)
-        .assign(ceil_mode=[bool(row.get("ceil_mode")) for row in rows]),
+        frame.astype(dict.fromkeys(headings, str) | {"ceil_mode": bool}),
         key=key,
         column_config=columns,
         disabled=[name for name in frame.columns if name not in SETTINGS],

@@ -20,7 +20,7 @@ MAX_TERMS = 7
 
 
 def pixels(pair: Sequence[float]) -> str:
-    return f"{pair[0]:g} × {pair[1]:g} px"
+    return f"{pair[0]:.0f} × {pair[1]:.0f} px"
 
 
 def clicked_unit(key: str, layer: Layer, size: Size) -> tuple[int, int]:
@@ -155,15 +155,15 @@ def show_formulas(trace: Trace, links: Sequence[Link]) -> None:
 def _recurrence(before: Geometry, link: Link, axis: int) -> str:
     window = link.step.windows[axis]
     after, k, s, (p, q) = before.after(window), window.span, window.stride, window.padding
-    n, j, r, start = (f"{v:g}" for v in (before.size, before.jump, before.field, before.start))
+    n, j, r, start = (f"{v:.10g}" for v in (before.size, before.jump, before.field, before.start))
     rounding = "ceil" if window.ceil_mode else "floor"
     pads = rf"2\cdot {p}" if p == q else f"{p}+{q}"
     dropped = "-1" if window.ceil_mode and (after.size - 1) * s < before.size + p + q - k else ""
     return rf"""\begin{{aligned}}
         n' &= \l{rounding}\tfrac{{n+2p-k}}{{s}}\r{rounding}+1
             &&= \l{rounding}\tfrac{{{n}+{pads}-{k}}}{{{s}}}\r{rounding}+1{dropped} = {after.size} \\
-        j' &= j\,s &&= {j}\cdot {s} = {after.jump:g} \\
-        r' &= r+(k-1)\,j &&= {r}+({k}-1)\cdot {j} = \mathbf{{{after.field:g}}} \\
+        j' &= j\,s &&= {j}\cdot {s} = {after.jump:.10g} \\
+        r' &= r+(k-1)\,j &&= {r}+({k}-1)\cdot {j} = \mathbf{{{after.field:.10g}}} \\
         \text{{start}}' &= \text{{start}}+(\tfrac{{k-1}}{{2}}-p)\,j
-            &&= {start}+(\tfrac{{{k}-1}}{{2}}-{p})\cdot {j} = {after.start:g}
+            &&= {start}+(\tfrac{{{k}-1}}{{2}}-{p})\cdot {j} = {after.start:.10g}
         \end{{aligned}}"""
