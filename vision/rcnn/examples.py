@@ -125,16 +125,19 @@ class Examples:
             [class_names.index(name) if name in class_names else -1 for name in labels.class_names]
         )
 
+        self._count = settings.proposals
+        stored = max(settings.proposals, 2000)  # so that most models share one cache
+
         def propose(index: int) -> Boxes:
             image = labels.photo(index, MAX_SIDE).pixels
-            boxes = distinct_proposals(image, settings.proposals, settings.duplicate_iou)
+            boxes = distinct_proposals(image, stored, settings.duplicate_iou)
             return rescale(boxes, image.shape[:2], (1, 1))
 
         self._proposals = _cached_per_image(
-            [pictures, settings.proposals, settings.duplicate_iou],
+            [pictures, stored, settings.duplicate_iou],
             len(labels),
             propose,
-            settings.proposals,
+            stored,
             progress,
             "Proposing regions",
         )
@@ -155,5 +158,5 @@ class Examples:
         objects = clip(rescale(truth.boxes, truth.size or (1, 1), (1, 1)), (1, 1))
         classes = self._own_class[truth.classes]
         used = (classes >= 0) & (area(objects) > 0)
-        source, proposals = self._sources(index), self._proposals(index)
+        source, proposals = self._sources(index), self._proposals(index)[: self._count]
         return Example(source, proposals, objects[used], classes[used], len(self.class_names))

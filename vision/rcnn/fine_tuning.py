@@ -21,7 +21,7 @@ from vision.training import Schedule, fit, shuffled_batches
 
 _CODER = BoxCoder(0.1, 0.2)  # brings the offsets to about unit size
 _MIN_STEPS_PER_EPOCH = 16  # a small data set gets fewer images a step, and more regions from each
-_NEW_LAYER_RATE = 3
+_NEW_LAYER_RATE = 4
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,14 @@ def to_planes(image: Pixels, colour_space: str) -> tuple[Pixels, Floats]:
     return planes, smooth
 
 
+def to_distances(smooth: Floats, colour_space: str) -> Floats:
+    """Smoothed planes in the units that k is measured in: 0 to 100, and half that for noisy hue."""
+    scales = np.full((len(smooth), 1, 1), 0.4, np.float32)
+    if colour_space in ("HSV", "H"):
+        scales[0] /= 2
+    return smooth * scales
+
+
 @njit(inline="always")
 def _slope_bin(slope: float) -> np.uint8:
     position = slope + np.float32(TEXTURE_BINS / 2)

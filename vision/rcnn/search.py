@@ -8,14 +8,18 @@ from dataclasses import dataclass
 import numpy as np
 from numba.core import event
 
-from vision.boxes import Boxes, rescale, sides
+from vision.boxes import Boxes, clip, rescale, sides
 from vision.detection.suppression import nms
 from vision.errors import InputError
 from vision.images import Pixels, Size, shrink
 from vision.rcnn.merging import MergeTree, merge
 from vision.rcnn.modes import MAX_SIDE, MIN_BOX_SIDE, MODES, Mode, Strategy
-from vision.rcnn.regions import bin_pixels, describe, to_planes
+from vision.rcnn.regions import bin_pixels, describe, to_distances, to_planes
 from vision.rcnn.segmentation import segment, sort_edges
+
+# Segments lose an object's blurred rim and thin parts, the more so the coarser they are.
+_FINE_MARGIN, _COARSE_MARGIN = 1, 3  # pixels on each side of a box
+_THINNESS_PENALTY = 0.7  # long slivers are mostly horizons and edges
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def selective_search(
     with ThreadPoolExecutor(len(settings.colour_spaces)) as pool:
         grown = pool.map(lambda space: _grow_trees(small, space, settings), settings.colour_spaces)
         trees = {strategy: tree for pairs in grown for strategy, tree in pairs}
-    boxes = _rank(list(trees.values()))
+    boxes = _rank(trees, small.shape[:2])
     return Proposals(rescale(boxes, small.shape[:2], size or image.shape[:2]), trees)
 
 
@@ -57,7 +61,7 @@ def distinct_proposals(image: Pixels, count: int, duplicate_iou: float) -> Boxes
 
 def _grow_trees(image: Pixels, space: str, mode: Mode) -> list[tuple[Strategy, MergeTree]]:
     planes, smooth = to_planes(image, space)
-    edges, bins = sort_edges(smooth), bin_pixels(planes, smooth)
+    edges, bins = sort_edges(to_distances(smooth, space)), bin_pixels(planes, smooth)
     trees = []
     for k in mode.scales:
         segments = segment(edges, k)
@@ -66,12 +70,19 @@ def _grow_trees(image: Pixels, space: str, mode: Mode) -> list[tuple[Strategy, M
     return trees
 
 
-def _rank(trees: list[MergeTree]) -> Boxes:
-    """Order all regions by their place from the top of their tree, times a random number."""
-    boxes = np.concatenate([tree.boxes for tree in trees])
-    place = np.concatenate([np.arange(len(tree.boxes), 0, -1) for tree in trees])
-    value = place * np.random.default_rng(0).random(len(boxes))
-    wanted = (sides(boxes) >= MIN_BOX_SIDE).all(axis=1) | (place == 1)
+def _rank(trees: dict[Strategy, MergeTree], size: Size) -> Boxes:
+    """Order all regions' boxes by their place from the top of their tree, times a random number."""
+    finest, outwards = min(strategy.k for strategy in trees), np.array([-1, -1, 1, 1], np.float32)
+    grown = [
+        tree.boxes + outwards * (_FINE_MARGIN if strategy.k == finest else _COARSE_MARGIN)
+        for strategy, tree in trees.items()
+    ]
+    boxes = clip(np.concatenate(grown), size)
+    place = np.concatenate([np.arange(len(part), 0, -1) for part in grown])
+    width, height = sides(boxes).T
+    thinness = np.exp(_THINNESS_PENALTY * np.log(width / height) ** 2)
+    value = place * np.random.default_rng(0).random(len(boxes)) * thinness
+    wanted = (np.minimum(width, height) >= MIN_BOX_SIDE) | (place == 1)
     boxes = boxes[wanted][np.argsort(value[wanted])]
     as_one_number = boxes.astype(np.uint16).view(np.uint64)
     return boxes[np.sort(np.unique(as_one_number, return_index=True)[1])]

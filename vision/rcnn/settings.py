@@ -19,7 +19,7 @@ class Settings:
 
     kind: str  # "rcnn" warps each region; "fast-rcnn" pools from one shared map
     backbone: str  # a timm name, or "alexnet", which starts from random weights
-    proposals: int = 1000
+    proposals: int = 600
     duplicate_iou: float = 0.8  # a proposal this close to a better one is skipped; 1 keeps all
     # rcnn
     warp_size: int = 128
@@ -30,7 +30,7 @@ class Settings:
     map_cells: int = 700
     # Training
     epochs: float = 30
-    rate: float = 7e-4
+    rate: float = 4e-4
     optimiser: Literal["adamw", "sgd"] = "adamw"
     weight_decay: float = 0.05
     batch_images: int = 32
@@ -50,6 +50,7 @@ RCNN = Settings("rcnn", "mobilenetv4_conv_small.e2400_r224_in1k")
 FAST_RCNN = Settings(
     "fast-rcnn",
     "vit_small_patch14_reg4_dinov2.lvd142m",
+    proposals=1000,
     epochs=4,
     rate=1e-3,
     batch_images=4,

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from timm.layers import ConvNormAct
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_eval
 from torchvision.models import alexnet
 
@@ -63,8 +64,10 @@ class WarpNetwork(RegionNetwork):
             warp(image, rescale(own, (1, 1), image.shape[:2]), self.size, self.context)
             for image, own in zip(sources, boxes, strict=True)
         ])  # fmt: skip
-        last_map = self.backbone.forward_features(to_batch(warps).to(self.offsets.weight.dtype))
+        batch = _relight(to_batch(warps)) if self.training else to_batch(warps)
+        last_map = self.backbone.forward_features(batch.to(self.offsets.weight.dtype))
         features = self.backbone.forward_head(last_map, pre_logits=True)
+        features = functional.dropout(features, 0.2, self.training)
         return torch.cat([features, self.layout(last_map)], dim=1) if self.layout else features
 
     def train(self, mode: bool = True) -> Self:
@@ -107,6 +110,12 @@ class _AlexNet(nn.Module):
 
     def forward_head(self, last_map: Tensor, pre_logits: bool) -> Tensor:
         return self.head(last_map)
+
+
+def _relight(batch: Tensor) -> Tensor:
+    """Give each warp of `[B, 3, H, W]` a random contrast and brightness, in place."""
+    contrast, brightness = torch.randn(2, len(batch), 1, 1, 1, device=batch.device)
+    return batch.mul_((0.2 * contrast).exp()).add_(0.25 * brightness)
 
 
 def _open_backbone(
