@@ -32,8 +32,8 @@ def summary(result: Audit) -> str:
         found = f"Every object, {total.objects:,} in all, owns a box at IoU 0.5 or more."
     else:
         found = (
-            f"**{total.objects - total.matched:,}** of {count(total.objects, 'object')} own no box "
-            f"at IoU 0.5, most often ({most:,}) for being **{reason}**."
+            f"Objects that own no box at IoU 0.5: **{total.objects - total.matched:,}** of "
+            f"{total.objects:,}. The commonest reason, for {most:,}, is **{reason}**."
         )
     return f"{found} Coverage is a proxy: it shows what training has to work with, not its result."
 
@@ -75,7 +75,7 @@ with left:
     else:
         title = f"**{escape(labels.source)}**, read as {labels.format}"
     dropped = f"; **{count(len(labels.problems), 'row')} dropped**" if labels.problems else ""
-    st.markdown(f"{title}, in {count(len(labels), 'image')}{dropped}")
+    st.markdown(f"{title}, {count(len(labels), 'image')}{dropped}")
     with progress_bar() as progress:
         result = audit_of(data.key, labels, config, letterbox, progress)
     audit_views.shape_chart(result)

@@ -15,25 +15,25 @@ from vision.ui.state import linked
 TOUR, CELL, LEVEL, ALL = VIEWS = ("Tour", "Cell", "Level", "All")
 
 
-def cell_keys(level: int) -> tuple[str, str]:
-    """Each grid remembers its own cell."""
-    rows, columns = config.levels[level].grid
-    return f"row-{level + 1}-of-{rows}", f"column-{level + 1}-of-{columns}"
+def show_cell(row: int | None, column: int | None) -> None:
+    st.session_state.update(cell_row=row, cell_column=column)
+    if view in (TOUR, ALL):
+        st.session_state["boxes_view"] = CELL
 
 
 def open_cell(event: viewer.Event) -> None:
     if isinstance(event, viewer.Click):
         level = event.panel if view == TOUR else cell.level
         chosen = cells.cell_at(defaults, level, event.x, event.y)
-        st.session_state.update(
-            zip(cell_keys(chosen.level), (chosen.row, chosen.column), strict=True)
-        )
-        st.session_state.update({"boxes_view": CELL, level_key: chosen.level + 1})
+        st.session_state.update(boxes_view=CELL, boxes_level=chosen.level + 1)
+        show_cell(chosen.row, chosen.column)
 
 
-def leave_tour() -> None:
-    if st.session_state["boxes_view"] in (TOUR, ALL):
-        st.session_state["boxes_view"] = CELL
+def place_field(label: str, count: int, on_tour: int) -> int:
+    """A row or column. Left empty, it is the tour's."""
+    key = f"cell_{label.lower()}"
+    typed = st.number_input(label, 0, count - 1, None, placeholder=str(on_tour), **linked(key))
+    return on_tour if typed is None else typed
 
 
 picture = header("default_boxes")
@@ -48,31 +48,21 @@ with right:
     defaults = default_boxes(config)
     tour = [cells.Cell(level, *spot) for level, spot in enumerate(defaults.tour())]
     names = [level.name for level in config.levels]
-    level_key = f"level-of-{len(names)}"
     with position:
         number = st.selectbox(
             "Level",
             range(1, len(names) + 1),
             format_func=lambda number: f"{number}: the {names[number - 1]} map",
-            on_change=leave_tour,
+            on_change=show_cell,
+            args=(None, None),
             filter_mode=None,
-            **linked(level_key),
+            **linked("boxes_level"),
         )
-        level, cell = config.levels[number - 1], tour[number - 1]
-        if view == CELL:
-            fields = zip(
-                st.columns(2),
-                ("Row", "Column"),
-                level.grid,
-                (cell.row, cell.column),
-                cell_keys(cell.level),
-                strict=True,
-            )
-            row, column = (
-                slot.number_input(label, 0, size - 1, start, **linked(key))
-                for slot, label, size, start, key in fields
-            )
-            cell = cells.Cell(cell.level, row, column)
+        (rows, columns), stop = config.levels[number - 1].grid, tour[number - 1]
+        with st.container(horizontal=True):
+            row = place_field("Row", rows, stop.row)
+            column = place_field("Column", columns, stop.column)
+        cell = tour[number - 1] = cells.Cell(number - 1, row, column)
     download(
         "All boxes as CSV",
         lambda: to_csv(cells.box_table(defaults)),

@@ -45,3 +45,15 @@ def test_fitted_boxes_can_be_adopted(open_page, monkeypatch):
     next(button for button in app.button if button.label == "Use these boxes").click().run()
     assert app.selectbox("boxes").value == "Your own"
     assert float(app.metric[0].value.rstrip("%")) > before + 10
+
+
+def test_a_cell_outside_the_next_grid_gives_way_to_the_tour(open_page):
+    app = open_page("default_boxes", cell_row=37, cell_column=2)
+    assert app.subheader[0].value == "Row 37, column 2 of the 38×38 map"
+    app.selectbox("boxes_level").select(2).run()
+    assert app.latex[1].value.strip("$\n").endswith("= 6424")
+    app.selectbox("boxes").select("SSD512").run()
+    app.number_input("cell_row").set_value(31).run()
+    app.selectbox("boxes").select("SSD300 VOC").run()
+    assert not app.exception
+    assert app.subheader[0].value.startswith("Row 5,")

@@ -108,7 +108,7 @@ def fit_boxes(
     objects = _sample(to_network(seen, config.input_size, letterbox), config, random)
     objective = _Objective(config, objects, threshold)
     form = _sizes_and_ratios(config) if keep_form else _free_shapes(config)
-    results = []
+    results: list[tuple[float, Doubles]] = []
     for factor in _STARTS:
         progress(len(results) / len(_STARTS), "Fitting box shapes")
         results.append(_search(form, form.shrunk(factor), objective, random))

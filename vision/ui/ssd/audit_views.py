@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,10 +56,15 @@ def shape_chart(result: Audit, name: str = "shapes", height: int = 430) -> None:
     side = sides(result.objects[shown]).astype(float).round(2)
     traces = []
     for number, (outcome, symbol) in enumerate(
-        zip(OUTCOMES, ("circle", "x", "diamond"), strict=True)
+        zip(OUTCOMES, ("circle", "triangle-up", "x"), strict=True)
     ):
         width, tall = side[result.outcome[shown] == number].T
-        marker = {"color": COLOURS[outcome], "size": 5, "opacity": 0.6, "symbol": symbol}
+        marker: dict[str, Any] = {
+            "color": COLOURS[outcome],
+            "size": 5 if count > 200 else 9,
+            "symbol": symbol,
+        }
+        marker["line"] = {"color": theme.PURPLE, "width": 0.5 * (outcome == "forced")}
         traces.append({"x": width, "y": tall, "name": outcome, "marker": marker})
     levels = default_boxes(result.config).levels
     width, tall = np.concatenate([level.shapes for level in levels]).round(1).T

@@ -43,7 +43,7 @@ def cell_view(picture: Picture, defaults: DefaultBoxes, cell: Cell) -> View:
     level = defaults.config.levels[cell.level]
     return [_panel(picture, defaults, _cell_layers(defaults, cell))], (
         f"Each cell of the {level.name} map has the same **{count(len(level.shapes), 'box')}**, "
-        f"a step of {level.step[1]:g} px on. SSD scores each one and nudges it onto an object."
+        f"{level.step[1]:g} px from the next cell's. SSD scores each and nudges it to fit."
     )
 
 

@@ -13,6 +13,7 @@ from vision.boxes import Boxes, rescale, sides
 from vision.picture import Picture
 from vision.ui import theme, viewer
 from vision.ui.charts import chart, table
+from vision.ui.feedback import look_for
 from vision.ui.text import count, escape
 
 if TYPE_CHECKING:  # these import torch, which the page's first paint must not wait for
@@ -21,6 +22,7 @@ if TYPE_CHECKING:  # these import torch, which the page's first paint must not w
     from vision.ssd.step import Step
 
 BOX = "mining_box"  # the key of the widget that holds the chosen box
+DRAWN = ("Both", "Positives", "Negatives")
 
 _CHOICES: "dict[Negatives, str]" = {"hard": "hardest", "random": "random", "all": "all (no mining)"}
 
@@ -35,15 +37,6 @@ class Scene:
 
     def on_picture(self, boxes: Boxes) -> Boxes:
         return rescale(boxes, self.step.defaults.config.input_size, self.picture.size)
-
-    def groups(self, negatives: "Negatives") -> "dict[str, tuple[Indices, str]]":
-        """The boxes that are drawn, by layer, with its colour."""
-        match = self.step.match
-        return {
-            f"{negatives} negatives": (self.step.negatives(negatives), theme.NEGATIVE),
-            "matched": (match.box[~match.is_forced], theme.POSITIVE),
-            "forced": (match.box[match.is_forced], theme.FORCED),
-        }
 
     def layer(self, name: str, indices: "Indices", colour: str) -> viewer.BoxLayer:
         values: dict[str, np.ndarray] = {"box": indices, "loss": self.step.confidence[indices]}
@@ -73,8 +66,14 @@ def _choosing(
     return choose
 
 
-def main_view(scene: Scene, chosen: int) -> None:
-    groups = {name: group for name, group in scene.groups("hard").items() if len(group[0])}
+def main_view(scene: Scene, chosen: int, drawn: str) -> None:
+    match, groups = scene.step.match, {}
+    if drawn != "Positives":
+        groups["hard negatives"] = (scene.step.negatives("hard"), theme.NEGATIVE)
+    if drawn != "Negatives":
+        groups["positives"] = (match.box[~match.is_forced], theme.POSITIVE)
+        groups["forced"] = (match.box[match.is_forced], theme.FORCED)
+    groups = {name: group for name, group in groups.items() if len(group[0])}
     layers: list[viewer.Layer] = [scene.layer(name, *group) for name, group in groups.items()]
     box = scene.on_picture(scene.step.defaults.boxes[[chosen]])
     layers += [
@@ -86,6 +85,20 @@ def main_view(scene: Scene, chosen: int) -> None:
         scene.picture, layers, key="mining", dim=0.35, height=470, tool="click",
         hint="Click a box", on_event=on_event,
     )  # fmt: skip
+
+
+def summary(scene: Scene) -> None:
+    step, labels = scene.step, scene.picture.objects.labels
+    look_for(
+        f"Of {step.defaults.config.count:,} boxes, this step learns from "
+        f"**{count(len(step.match.box), 'positive')}** and the "
+        f"**{len(step.negatives('hard')):,} hardest negatives**. Those hold "
+        f"{step.share_of_loss('hard'):.1%} of all negatives' loss, where as many taken at random "
+        f"hold {step.share_of_loss('random'):.1%}."
+    )
+    if unknown := sorted({labels[index] for index in np.flatnonzero(~step.is_known)}):
+        names = escape(", ".join(unknown[:5])) + ", …" * (len(unknown) > 5)
+        st.caption(f"The model has no class for {names}, so any class counts as right there.")
 
 
 def box_story(scene: Scene, box: int) -> None:
@@ -146,9 +159,9 @@ def ranking(scene: Scene) -> None:
     step = scene.step
     losses, kept = step.confidence[step.negatives("all")], len(step.negatives("hard"))
     spaced = np.geomspace(1, max(1, len(losses)), 300).round().astype(int)
-    ranks = np.unique([*spaced, kept, kept + 1])
+    ranks = np.unique([*spaced, kept])
     ranks = ranks[(ranks >= 1) & (ranks <= len(losses))]
-    parts = (("kept", ranks <= kept, theme.NEGATIVE), ("left out", ranks > kept, theme.IGNORED))
+    parts = (("kept", ranks <= kept, theme.NEGATIVE), ("left out", ranks >= kept, theme.IGNORED))
     figure = go.Figure(
         [
             go.Scatter(
@@ -189,7 +202,7 @@ def over_training(scenes: dict[str, Scene], steps: dict[str, int]) -> None:
     viewer.panels(panels, key="over_training", height=320)
     st.caption(
         "The hardest negatives under three states of the same head, over the same pretrained "
-        "backbone. Untrained, they are chance. Training tends to leave the near misses."
+        "backbone. Untrained, random weights pick them; training tends to leave near misses."
     )
 
 

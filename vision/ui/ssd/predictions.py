@@ -1,11 +1,21 @@
 """SSD's pass over a picture, run once and shared by every setting of the mining page."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
 from vision.model_folder import ModelFolder
-from vision.picture import Picture
+from vision.picture import Objects, Picture
 from vision.progress import Progress
+from vision.ssd.settings import Settings
+from vision.ui import theme, viewer
 from vision.ui.cache import cached
+from vision.ui.feedback import look_for
+from vision.ui.page import link
+from vision.ui.state import set_objects
+from vision.ui.text import count
 
 if TYPE_CHECKING:
     from vision.ssd.detector import SSDDetector
@@ -28,3 +38,29 @@ def predictions_of(
     detector = _detector(folder, progress)
     progress(0.7, "Scoring every default box")
     return detector.predict(picture.pixels)
+
+
+def offer_detections(
+    picture: Picture,
+    prediction: "Prediction",
+    settings: Settings,
+    columns: Sequence[DeltaGenerator],
+) -> None:
+    """For a picture without objects: show what the detector finds, and offer to use that."""
+    from vision.ssd.detector import to_detections
+
+    found = to_detections(prediction.offsets[0], prediction.logits[0], settings, picture.size)
+    found = found.above(settings.min_score)
+    objects = Objects.of(found.boxes, found.labels, origin="model-labelled by ssd")
+    with columns[0]:
+        layer = viewer.BoxLayer(found.boxes, theme.DETECTION, labels=found.labels)
+        viewer.show(picture, [layer], key="mining", height=470)
+    with columns[1]:
+        if len(found):
+            label = f"Use the detector's {count(len(found), 'object')}"
+            st.button(label, type="primary", on_click=set_objects, args=(objects,))
+        link("home", "Mark objects yourself")
+    look_for(
+        "With no objects there are no positives, so nothing is mined and the loss is 0."
+        + ("" if len(found) else " The detector finds none here either.")
+    )
