@@ -1,9 +1,14 @@
-"""Where networks run, and at which precision."""
+"""Where networks run, at which precision, and from which random numbers."""
 
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import torch
+
+_SEED_LOCK = threading.RLock()
 
 
 @cache
@@ -29,3 +34,11 @@ def fast_dtype() -> torch.dtype:
 def mixed_precision() -> torch.autocast:
     """A context in which float32 modules compute in `fast_dtype`, for training or inference."""
     return torch.autocast(device().type, torch.bfloat16, enabled=fast_dtype() == torch.bfloat16)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Repeatable initial weights. Torch has one generator, which visitors' threads would share."""
+    with _SEED_LOCK, torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        yield

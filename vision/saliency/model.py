@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from vision.backbones import to_batch
-from vision.devices import device, mixed_precision
+from vision.devices import device, mixed_precision, seeded
 from vision.errors import InputError
 from vision.images import Pixels, resize
 from vision.model_folder import SHIPPED, open_model_folder
@@ -28,8 +28,7 @@ class SaliencyModel(nn.Module):
         self.encoder, self.variants = encoder, dict(variants)
         self.decoders = nn.ModuleDict()
         for name, variant in variants.items():
-            with torch.random.fork_rng(devices=[]):
-                torch.manual_seed(seed)  # every decoder starts from the same weights
+            with seeded(seed):  # every decoder starts from the same weights
                 self.decoders[name] = Decoder(encoder.channels, encoder.architecture.width, variant)
         self.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
