@@ -1,15 +1,13 @@
 """The networks whose effective fields the app measures. This joins receptive fields and SSD."""
 
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from vision.backbones import create_backbone, freeze, to_batch
-from vision.devices import device
+from vision.devices import device, seeded
 from vision.images import Pixels, Size, resize
 from vision.model_folder import ModelFolder
 from vision.progress import Progress, silent
@@ -28,8 +26,6 @@ from vision.ssd.detector import load_network
 from vision.ssd.network import Head as SSDHead
 from vision.ssd.network import Network
 from vision.ssd.settings import Settings
-
-_SEEDING = threading.Lock()  # torch has one generator for all threads
 
 
 @dataclass(frozen=True)
@@ -85,8 +81,7 @@ def _untrained(construct: Callable[[], nn.Module], size: Size) -> nn.Module:
     Recipes that start residual branches at or near zero are undone: such a network would show
     only its shortcuts.
     """
-    with _SEEDING, torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)
+    with seeded(0):
         network = construct().eval().requires_grad_(False)
     for name, weight in network.named_parameters():
         if name.endswith(".gamma"):

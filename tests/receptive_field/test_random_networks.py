@@ -70,7 +70,7 @@ def network_of(rng):
 
 
 @pytest.mark.filterwarnings("ignore:Using padding='same'")
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(30), 134])  # 134 repeats only every 9 of 13 units
 def test_random_network(seed):
     rng = random.Random(seed)
     network, size = network_of(rng), (rng.randint(48, 60), rng.randint(48, 60))

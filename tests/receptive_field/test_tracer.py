@@ -167,6 +167,12 @@ def test_patches_and_shuffles_have_their_jump():
     assert last(EXACT["pixel shuffle"]).numbers()[:3] == ((16, 16), (1, 1), (5, 5))
 
 
+def test_an_uneven_resizing_invents_no_wider_field_at_the_edge():
+    resize = nn.Upsample((33, 33), mode="bilinear", align_corners=True)
+    layer = last(nn.Sequential(nn.MaxPool2d(2), conv(), resize, conv()), (33, 33))
+    assert layer.field[0] == layer.axes[0].clipped
+
+
 def test_repeating_cells_is_upsampling():
     assert last(EXACT["repeated"]).numbers()[:3] == ((32, 32), (0.5, 0.5), (2, 2))
 

@@ -52,7 +52,11 @@ def _print_for_people(trace: "Trace") -> None:
 
     rows = all_layers(trace)
     print_text(f"Input {pair_text(trace.input_size)} px. Pairs are height x width.")
-    print_table(list(rows[0]), [list(row.values()) for row in rows])
+    headings, *cells = [list(rows[0]), *(list(row.values()) for row in rows)]
+    width = max(len(line[-1]) for line in (headings, *cells))
+    for line in (headings, *cells):
+        line[-1] = line[-1].ljust(width)  # the remarks are text, which reads best from the left
+    print_table(headings, cells)
     if any(layer.is_global for layer in trace.layers):
         print_text("global: the layer sees the whole image; the numbers are of its local paths.")
     for note in trace.notes:

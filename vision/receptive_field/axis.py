@@ -7,8 +7,10 @@ are still exact. A span of pixels `low..high` is stored as `(-low, high)` and no
 the union of spans is then their maximum, and a span's width is its sum.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property, reduce
 
 import numpy as np
@@ -47,7 +49,9 @@ class Axis:
     extent: int = 0  # of the image, in pixels
     jump: float = 1  # by the strides so far: a map of one unit cannot show its own
     local: Local = Local()
-    tiles: bool = True  # False once a mask or a fixed matrix has tied it to this very map
+    # Moving the image by this many pixels moves every map so far by whole units. It is 0 once a
+    # mask or an uneven resizing has tied the fields to this very map.
+    period: int = 1
 
     @classmethod
     def of_image(cls, extent: int, dim: int, rank: int) -> "Axis":
@@ -128,13 +132,15 @@ class Axis:
             slid[PLACE] = line[PLACE][..., centres.round().astype(int).clip(0, size - 1)]
         else:
             local = np.where(
-                taps.used, _continued(line[LOCAL], taps.index, spacing, self.tiles), NOTHING
+                taps.used, _continued(line[LOCAL], taps.index, spacing, self.period), NOTHING
             )
             origin = _finite_mean(line[PLACE] - np.arange(size) * spacing, (-1,))
             slid[PLACE] = (origin + centres * spacing).round(8)
         slid[LOCAL] = local.max(-1)
         jump = abs(spacing or self.jump) * (1 if spacing == 0 else taps.step)
-        return replace(self, plane=compress(np.moveaxis(slid, -1, dim)), jump=jump)
+        plane = compress(np.moveaxis(slid, -1, dim))
+        period = math.lcm(self.period, Fraction(jump).limit_denominator(1000).numerator)
+        return replace(self, plane=plane, jump=jump, period=period if taps.tiles else 0)
 
     def without(self, dropped: NDArray[np.bool_], rows: slice = slice(0, PLACE)) -> "Axis":
         """With the `dropped` elements seeing nothing."""
@@ -156,7 +162,7 @@ def combine(axes: Sequence[Axis], plane: Plane) -> Axis:
         extent=max(axis.extent for axis in axes),
         jump=min(axes, key=lambda axis: (axis.shortest, -axis.extent)).jump,
         local=max(axis.local for axis in axes),
-        tiles=all(axis.tiles for axis in axes),
+        period=math.lcm(*(axis.period for axis in axes)),
     )
 
 
@@ -203,7 +209,7 @@ def even_spacing(places: NDArray[np.float64], expected: float) -> float | None:
     return expected if abs(spacing - expected) < TOLERANCE else round(spacing, 6)
 
 
-def _continued(spans: Plane, index: NDArray[np.int64], spacing: float, tiles: bool) -> Plane:
+def _continued(spans: Plane, index: NDArray[np.int64], spacing: float, period: int) -> Plane:
     """`spans[..., index]`, where the units beyond the ends repeat the pattern of those inside."""
     size = spans.shape[-1]
     if index.min() >= 0 and index.max() < size:
@@ -217,9 +223,11 @@ def _continued(spans: Plane, index: NDArray[np.int64], spacing: float, tiles: bo
         )
 
     # After an upsampling, neighbours differ and the pattern takes several units to come round.
-    period = next(filter(repeats_after, range(1, size // 2 + 1)), size if tiles else 1)
-    past_end = size - period + (index - size) % period
-    inside = np.where(index < 0, index % period, np.where(index >= size, past_end, index))
+    expected = round(period / abs(spacing)) if spacing else 1
+    lengths = [*[expected] * (0 < expected <= size), *range(1, size // 2 + 1)]
+    length = next(filter(repeats_after, lengths), size if period else 1)
+    past_end = size - length + (index - size) % length
+    inside = np.where(index < 0, index % length, np.where(index >= size, past_end, index))
     return spans[..., inside] + signs[..., None] * np.round((index - inside) * spacing)
 
 

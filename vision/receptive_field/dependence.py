@@ -194,7 +194,7 @@ def _sparse_sum(axis: Axis, zeros: Flags) -> Axis:
     plane, dropped = axis.plane[..., None, :, :], zeros[..., None]
     _check_size(np.broadcast_shapes(plane.shape, dropped.shape)[1:])
     summed = axis.with_plane(np.where(dropped, NOTHING, plane)).reduced((-2,))
-    return replace(summed, plane=summed.plane[..., 0, :], tiles=False)
+    return replace(summed, plane=summed.plane[..., 0, :], period=0)
 
 
 def _reshape(plane: NDArray, shape: Shape, new_shape: Shape) -> NDArray:

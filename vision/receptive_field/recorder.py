@@ -80,8 +80,9 @@ class Recorder:
         changed = all(result.axes != content.dependence.axes for content in inputs)
         if lead.dependence.unknown or is_view or not (changed or call.step):
             return lead.source
-        name = ".".join(filter(None, [self.running, call.name.strip("_")]))
-        return self._add(name, call.name.strip("_"), call.outputs[0], result, lead, step=call.step)
+        kind = call.name.strip("_").removesuffix("_with_indices")
+        name = f"{self.running}.{kind}" if self.running else kind
+        return self._add(name, kind, call.outputs[0], result, lead, step=call.step)
 
     def finish(self, output: Any, input_size: Size) -> Trace:
         ends = []

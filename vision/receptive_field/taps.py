@@ -19,6 +19,7 @@ class Taps:
     source: Indices  # [m, k] the unit that is really read; -1 for padding and unused taps
     first: float
     step: float
+    tiles: bool = True  # whether the same pattern would go on past the edges
 
 
 def sliding(size: int, window: Window) -> Taps:
@@ -81,7 +82,8 @@ def interpolating(
     last = np.ceil((centre + radius * stretch).round(9)).astype(np.int64) - 1
     on_a_unit = (centre == centre.round()) & (stretch == 1)
     first, last = (np.where(on_a_unit, centre.astype(np.int64), end) for end in (first, last))
-    return _ranges(size, first, last, step)
+    taps = _ranges(size, first, last, step)
+    return replace(taps, tiles=False) if align_corners and new_size != size else taps
 
 
 def _zero_padded(
@@ -95,4 +97,5 @@ def _ranges(size: int, first: Indices, last: Indices, step: float | None = None)
     """Each output reads `first..last`; past an edge it reads the edge."""
     step = step or size / len(first)
     index = np.minimum(first[:, None] + np.arange((last - first).max() + 1), last[:, None])
-    return Taps(index, np.ones(index.shape, bool), index.clip(0, size - 1), step / 2 - 0.5, step)
+    used, whole_factor = np.ones(index.shape, bool), not (len(first) % size and size % len(first))
+    return Taps(index, used, index.clip(0, size - 1), step / 2 - 0.5, step, whole_factor)
