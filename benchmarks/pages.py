@@ -76,7 +76,7 @@ def actions(tab: Page) -> dict[str, Callable[[int], None]]:
 
         def click(repeat: int) -> None:
             width, height = stage.evaluate("(stage) => [stage.clientWidth, stage.clientHeight]")
-            share = 0.35 + 0.06 * repeat
+            share = 0.35 + 0.3 * repeat / REPEATS
             stage.click(position={"x": share * width, "y": share * height})
 
         found["click"] = click

@@ -108,3 +108,24 @@ def test_every_sample_is_credited_and_its_boxes_hold_its_mask(name):
     assert boxed[sample.mask].mean() > 0.96  # the kitten's loose thread has no box
     assert sample.objects.origin == sample.mask_origin == "model-labelled"
     assert "public domain" in sample.credit or "creativecommons.org" in sample.credit
+
+
+COCO = {
+    "images": [{"id": 7, "file_name": "room.jpg", "width": 200, "height": 100}],
+    "annotations": [{"id": 1, "image_id": 7, "category_id": 3, "bbox": [20, 10, 60, 40]}],
+    "categories": [{"id": 3, "name": "dog"}],
+}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"coco.json": json.dumps(COCO).encode()},
+        {"room.txt": b"0 0.25 0.3 0.3 0.4\n", "classes.txt": b"dog\n"},
+    ],
+    ids=["coco", "yolo"],
+)
+def test_other_formats_land_on_the_same_pixels(files):
+    objects = load_labels(blank(100, 200), files)[0].objects
+    assert objects.labels == ("dog",)
+    assert objects.boxes[0].tolist() == pytest.approx([20, 10, 80, 50])

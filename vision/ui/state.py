@@ -17,7 +17,8 @@ OWN_PHOTO = "your photo"
 _CHOICE = "sample"  # the sidebar's switcher, and so the name in the URL
 _PICTURES = "_pictures"
 _HISTORY = "_history"
-_UNDO_STEPS = 20
+_SHELF = "_replaced_photos"
+_STEPS_KEPT = 20
 
 
 class Linked(TypedDict):
@@ -63,11 +64,13 @@ def choose(choice: str) -> None:
 
 def set_own_photo(picture: Picture) -> None:
     """Make the visitor's photo current. Call it from a callback, like `choose`."""
-    earlier = _pictures().get(OWN_PHOTO)
-    if earlier is not None and earlier.key == picture.key:
-        picture = replace(earlier, name=picture.name)  # the same file again keeps its marks
-    else:
-        st.session_state.pop(_HISTORY, None)
+    # A replaced photo's marks are kept, without its pixels, for when that file comes back.
+    shelf: deque[Picture] = st.session_state.setdefault(_SHELF, deque(maxlen=_STEPS_KEPT))
+    if earlier := _pictures().get(OWN_PHOTO):
+        shelf.appendleft(replace(earlier, pixels=earlier.pixels[:0].copy(), file=b""))
+    if marked := next((old for old in shelf if old.key == picture.key), None):
+        picture = replace(marked, name=picture.name, pixels=picture.pixels, file=picture.file)
+    st.session_state.pop(_HISTORY, None)
     _pictures()[OWN_PHOTO] = picture
     choose(OWN_PHOTO)
 
@@ -81,7 +84,7 @@ def update_picture(picture: Picture) -> None:
 def _history() -> deque[Picture]:
     """The current picture as it was before each edit. Switching picture starts afresh."""
     if st.session_state.get(_HISTORY, (None,))[0] != current_choice():
-        st.session_state[_HISTORY] = (current_choice(), deque(maxlen=_UNDO_STEPS))
+        st.session_state[_HISTORY] = (current_choice(), deque(maxlen=_STEPS_KEPT))
     return st.session_state[_HISTORY][1]
 
 

@@ -24,7 +24,7 @@ def photo_uploader() -> None:
         suffixes=SUFFIXES,
         megabytes=MAX_PICTURE_MEGABYTES,
         help=f"JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP or GIF, up to {MAX_PICTURE_MEGABYTES} MB. "
-        "It is held in the app's memory only, and other visitors never see it.",
+        "The app does not store it, and other visitors never see it.",
     )
 
 

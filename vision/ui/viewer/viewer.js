@@ -14,6 +14,10 @@ function element(tag, className, parent, text = "") {
   return node;
 }
 
+function commonest(values) {
+  return [...Map.groupBy(values, (value) => value).values()].sort((a, b) => b.length - a.length)[0][0];
+}
+
 class Unavailable extends Error {}
 
 async function fetchMedia(url, decode) {
@@ -23,13 +27,13 @@ async function fetchMedia(url, decode) {
   return decode(response);
 }
 
-function drawPanel(context, view, panel, backdrop) {
+function drawPanel(context, view, panel) {
   const extent = [0, 0, panel.width, panel.height];
-  context.fillStyle = backdrop;
+  context.fillStyle = "rgba(128,134,155,0.16)";
   if (panel.margin) context.fillRect(...onScreen(view, panel.world));
   if (panel.bitmap) drawBitmap(context, view, panel.bitmap, extent);
   context.fillStyle = `rgba(0,0,0,${panel.dim})`;
-  context.fillRect(...onScreen(view, extent));
+  if (panel.dim) context.fillRect(...onScreen(view, extent));
   view = { ...view, margin: panel.margin, tags: [] };
   context.font = FONT;
   for (const [step, layers] of [["draw", panel.layers], ["tags", panel.layers.toReversed()]])
@@ -47,8 +51,10 @@ function drawPanel(context, view, panel, backdrop) {
 
 function sized(canvas, width, height) {
   const ratio = window.devicePixelRatio;
-  Object.assign(canvas, { width: Math.round(width * ratio), height: Math.round(height * ratio) });
+  const wanted = { width: Math.round(width * ratio), height: Math.round(height * ratio) };
+  if (canvas.width !== wanted.width || canvas.height !== wanted.height) Object.assign(canvas, wanted);
   const context = canvas.getContext("2d");
+  context.reset();
   context.scale(ratio, ratio);
   return context;
 }
@@ -129,7 +135,7 @@ class Viewer {
       return layer;
     });
     const [bitmap, ...loaded] = await Promise.all([picture, ...layers]);
-    return { ...panel, world, bitmap, layers: loaded };
+    return { ...panel, world, bitmap, layers: loaded, signature: JSON.stringify(panel) };
   }
 
   arrange(data) {
@@ -188,7 +194,7 @@ class Viewer {
       const { name, range, scale, dashed, boxes, points, lines } = layer;
       if (scale) entries.set(name + range, { name, range, scale });
       else if ((boxes ?? points ?? lines)?.length !== 0 && layer.colour && !entries.has(name))
-        entries.set(name, { name, colour: colourOf(layer, 0), dashed });
+        entries.set(name, { name, colour: commonest([layer.colour].flat()), dashed });
     }
     for (const [name, colour] of this.data.legend) entries.set(name, { name, colour });
     this.entries = [...entries.values()];
@@ -224,7 +230,9 @@ class Viewer {
     this.panels.forEach((panel, i) => {
       const cell = this.cells[i];
       cell.view = this.viewOf(panel, ...sizes[i]);
-      drawPanel(sized(cell.canvas, ...sizes[i]), cell.view, panel, "rgba(128,134,155,0.16)");
+      const shown = panel.signature + JSON.stringify([cell.view, window.devicePixelRatio]);
+      if (shown !== cell.shown) drawPanel(sized(cell.canvas, ...sizes[i]), cell.view, panel);
+      cell.shown = shown;
     });
     this.root.classList.toggle("zoomed", this.zoom.factor > 1);
     this.fitButton.hidden = this.zoom.factor === 1;
@@ -356,14 +364,15 @@ class Viewer {
   }
 
   mark(cell) {
-    if (!cell.marked) cell.marked = sized(cell.overlay, cell.view.width, cell.view.height);
+    cell.marked ??= sized(cell.overlay, cell.view.width, cell.view.height);
+    cell.overlay.hidden = false;
     return cell.marked;
   }
 
   clearMarks() {
     this.tip.hidden = true;
     for (const cell of this.cells) {
-      cell.marked?.reset();
+      cell.overlay.hidden = true;
       cell.marked = null;
     }
   }
@@ -389,7 +398,7 @@ class Viewer {
       context.beginPath();
       context.rect(0, 0, width, height);
       context.clip();
-      drawPanel(context, view, this.panels[i], "rgba(128,134,155,0.16)");
+      drawPanel(context, view, this.panels[i]);
       context.restore();
     });
     this.legend.querySelectorAll("i").forEach((key, i) => {
