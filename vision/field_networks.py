@@ -146,7 +146,7 @@ def own_ssd(folder: ModelFolder) -> Subject:
     return Subject(
         size,
         lambda: _NamedLevels(Network(Backbone(random, size), SSDHead(settings))),
-        lambda progress: _NamedLevels(load_network(folder, True, progress)),
+        lambda progress: _NamedLevels(load_network(folder, progress)),
         _ssd_heads(settings.config, "level"),
     )
 

@@ -17,6 +17,7 @@ _SCORES_VERSION = 1
 DETECTORS = {
     "fast-rcnn": "vision.rcnn.detector:load_detector",
     "rcnn": "vision.rcnn.detector:load_detector",
+    "ssd": "vision.ssd.detector:load_detector",
 }
 
 

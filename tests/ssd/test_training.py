@@ -11,7 +11,7 @@ from vision.labels import read_labels
 from vision.model_folder import open_model_folder
 from vision.ssd import PRESETS, BoxConfig, Level, Sizes, default_boxes
 from vision.ssd.augmentation import Warp
-from vision.ssd.detector import load_detector, load_network
+from vision.ssd.detector import load_detector, load_network, to_detections
 from vision.ssd.network import untrained_head
 from vision.ssd.resampling import resample
 from vision.ssd.settings import BackboneChoice, Settings
@@ -87,3 +87,13 @@ def test_training_resumes_learns_and_gives_a_working_model(tmp_path, monkeypatch
     maps = load_network(folder)(batch)
     assert [tuple(level.shape) for level in maps] == [(1, 12, 6, 8), (1, 12, 3, 4)]
     assert torch.autograd.grad(maps[1][0, :, 1, 1].sum(), batch)[0].abs().sum() > 0
+
+
+def test_near_duplicates_vote_and_a_picture_of_nothing_gives_nothing():
+    settings, offsets = Settings(PRESETS["ssd300"], ("cat",), (1, 1)), torch.zeros(8732, 4)
+    logits = torch.tensor([[20.0, 0]]).repeat(8732, 1)
+    assert len(to_detections(offsets, logits, settings, (300, 300))) == 0
+    logits[[6424, 6430], 1] = 40  # 60 px squares at x = 216 and 232
+    offsets[6430, 0] = -2  # which takes the second to 220
+    found = to_detections(offsets, logits, settings, (300, 600))
+    np.testing.assert_allclose(found.boxes, [[2 * 188, 58, 2 * 248, 118]], atol=1e-3)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from vision import processes
 from vision.cli.common import PATH, json_option, print_json, print_table, print_text, progress_bar
 from vision.cli.labels import load_labels, voc_origin_option
 from vision.errors import InputError
@@ -263,9 +264,19 @@ def _check_replaceable(out: Path, config: Path) -> None:
 @config_option
 @input_size_option
 @click.option("--split", help="The split to learn from.  [default: train, or all but val and test]")
-@click.option("--epochs", default=16, type=click.IntRange(1), help="Passes over the images.")
+@click.option(
+    "--epochs",
+    type=click.IntRange(1),
+    help="Passes over the images.  [default: 16, or enough for 500 steps]",
+)
 @click.option("--batch-size", default=8, type=click.IntRange(1))
-@click.option("--rate", default=2e-3, type=click.FloatRange(0, 1, True), callback=_not_nan)
+@click.option(
+    "--rate",
+    default=2e-3,
+    help="The peak learning rate.",
+    type=click.FloatRange(0, 1, True),
+    callback=_not_nan,
+)
 @click.option(
     "--negatives",
     default="hard",
@@ -309,6 +320,8 @@ def train(
     card = {"data": data.resolve().name, "command": shlex.join(words)}
     with progress_bar() as progress:
         folder = train_ssd(labels, out, Recipe(chosen, **options), card, progress)
+    if processes.rank() > 0:
+        return
     if held := folder.card.get("held_out"):
         print_text(f"mAP {100 * held['mean_ap']:.1f} on {held['images']:,} images kept aside")
     print_text(f"Wrote {out}")

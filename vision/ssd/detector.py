@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from vision.backbones import freeze, to_batch
-from vision.boxes import clip
+from vision.boxes import clip, iou
 from vision.detection.result import Detections
 from vision.detection.suppression import select_detections
 from vision.devices import device, mixed_precision
@@ -22,6 +22,7 @@ from vision.ssd.network import Head, Network, Prediction, untrained_head
 from vision.ssd.settings import STAGES, Settings
 
 NMS_THRESHOLD = 0.45
+VOTING_IOU = 0.65
 SCORE_FLOOR = 0.01  # the paper's: nothing below it is scored
 
 
@@ -58,7 +59,14 @@ def to_detections(offsets: Tensor, logits: Tensor, settings: Settings, size: Siz
     scores = np.where(scores[rows] >= SCORE_FLOOR, scores[rows], np.float32(-np.inf))
     boxes = clip(boxes, config.input_size)[:, None]
     selection = select_detections(boxes, scores, settings.class_names, NMS_THRESHOLD)
-    return selection.detections.rescaled(config.input_size, size)
+    return _voted(selection.detections, selection.candidates).rescaled(config.input_size, size)
+
+
+def _voted(kept: Detections, candidates: Detections) -> Detections:
+    """Move each box to the mean of its near duplicates, the confident ones counting most."""
+    is_near = iou(kept.boxes, candidates.boxes) >= VOTING_IOU
+    weights = (is_near & (kept.classes[:, None] == candidates.classes)) * candidates.scores**2
+    return replace(kept, boxes=weights @ candidates.boxes / weights.sum(axis=1, keepdims=True))
 
 
 def load_heads(folder: ModelFolder) -> dict[str, Head]:
@@ -81,10 +89,8 @@ def load_detector(folder: ModelFolder, progress: Progress = silent) -> SSDDetect
     return SSDDetector(settings, backbone, heads)
 
 
-def load_network(folder: ModelFolder, trained: bool = True, progress: Progress = silent) -> Network:
-    """The network in float32, for gradients. Untrained, even its backbone has random weights."""
+def load_network(folder: ModelFolder, progress: Progress = silent) -> Network:
+    """The trained network in float32, for gradients."""
     settings = Settings.of(folder)
-    choice = settings.backbone if trained else replace(settings.backbone, pretrained=False)
-    backbone = Backbone(choice, settings.config.input_size, progress)
-    head = load_heads(folder)["final" if trained else "untrained"]
-    return Network(backbone, head).to(device()).eval().requires_grad_(False)
+    backbone = Backbone(settings.backbone, settings.config.input_size, progress)
+    return Network(backbone, load_heads(folder)["final"]).to(device()).eval().requires_grad_(False)

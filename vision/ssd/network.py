@@ -4,19 +4,17 @@ Inside the head, maps are channels last, `[B, h, w, C]`.
 """
 
 import math
-import threading
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from vision.devices import seeded
 from vision.ssd.backbone import COARSE_STRIDE, FINE_STRIDE, Backbone, coarse_grid
 from vision.ssd.config import Level
 from vision.ssd.resampling import cell_centres, resample, tent_weights
 from vision.ssd.settings import Settings
-
-_SEEDING = threading.Lock()  # torch has one generator for all threads
 
 
 @dataclass(frozen=True)
@@ -172,8 +170,7 @@ class Head(nn.Module):
 
 def untrained_head(settings: Settings) -> Head:
     """The head as training begins with it."""
-    with _SEEDING, torch.random.fork_rng(devices=[]):
-        torch.manual_seed(settings.seed)
+    with seeded(settings.seed):
         return Head(settings)
 
 

@@ -34,6 +34,8 @@ from vision.ssd.settings import BackboneChoice, Settings
 from vision.training import Schedule, fit, shuffled_batches
 
 EARLY = 0.03  # the share of the steps after which the early head is kept
+EPOCHS = 16
+MIN_STEPS = 500
 MAX_INPUT_SIDE = 1024
 
 Views = list[dict[str, NDArray]]
@@ -44,7 +46,7 @@ Batch = tuple[Tensor, Tensor, Targets]
 class Recipe:
     config: BoxConfig = PRESETS["ssd300"]
     backbone: BackboneChoice = field(default_factory=BackboneChoice)
-    epochs: int = 16
+    epochs: int | None = None  # by default EPOCHS, or more if that makes under MIN_STEPS
     batch_size: int = 8
     rate: float = 2e-3
     negatives: Negatives = "hard"
@@ -78,7 +80,8 @@ def train_ssd(
         recipe.config, labels.class_names, channels, recipe.backbone, seed=recipe.seed
     )
     head, early_file = untrained_head(settings), work / "early.safetensors"
-    steps = recipe.epochs * max(1, len(rows) // recipe.batch_size)
+    per_epoch = max(1, len(rows) // recipe.batch_size)
+    steps = recipe.epochs * per_epoch if recipe.epochs else max(EPOCHS * per_epoch, MIN_STEPS)
     early_step = math.ceil(EARLY * steps)
 
     def batches(first_step: int) -> Iterator[Batch]:
