@@ -26,6 +26,7 @@ SIZE_EDGES = (16, 32, 64, 128)  # of an object's side, as the root of its area, 
 SIZE_NAMES = ("under 16 px", "16 to 32 px", "32 to 64 px", "64 to 128 px", "128 px and over")
 LARGER_INPUTS = (1.0, 1.5, 2.0, 3.0, 4.0)
 
+_MAX_THREADS = 8  # each holds scratch arrays as long as the default boxes
 _IMAGES_PER_JOB = 2000  # bounds the memory that lists of positives take
 
 
@@ -76,19 +77,19 @@ class Audit:
         reason[missed] = np.select(causes, range(len(causes)), default=len(causes))
         return reason
 
-    @property
+    @cached_property
     def total(self) -> Group:
         return self._groups(np.zeros(len(self.outcome), np.int64), ["all"])["all"]
 
-    @property
+    @cached_property
     def by_class(self) -> dict[str, Group]:
         return self._groups(self.labels.classes, self.labels.class_names)
 
-    @property
+    @cached_property
     def by_size(self) -> dict[str, Group]:
         return self._groups(np.digitize(np.sqrt(area(self.objects)), SIZE_EDGES), SIZE_NAMES)
 
-    @property
+    @cached_property
     def by_reason(self) -> dict[str, int]:
         counts = np.bincount(self.reason[self.reason >= 0], minlength=len(REASONS))
         return dict(zip(REASONS, counts.tolist(), strict=True))
@@ -155,7 +156,7 @@ def audit(
         outcome = np.where(found.matched, 0, np.where(found.unmatched, 2, 1))
         return outcome, found.best_iou, found.best_box, found.first_iou, found.positives_per_object
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1)) as pool:
         parts = pool.map(job, range(0, max(1, len(labels)), _IMAGES_PER_JOB))
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
     return Audit(labels, config, threshold, objects, *columns)
