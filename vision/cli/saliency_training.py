@@ -1,14 +1,23 @@
 """The `train saliency` and `study` commands."""
 
 import json
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from vision import processes
-from vision.cli.common import PATH, json_option, print_json, print_table, print_text, progress_bar
+from vision.cli.common import (
+    PATH,
+    Number,
+    json_option,
+    model_card,
+    print_json,
+    print_table,
+    print_text,
+    progress_bar,
+    terms_option,
+)
 from vision.cli.saliency_scores import name_unpaired, show_interval, show_score
 from vision.errors import InputError
 from vision.saliency.recipe import RECIPES, SHIPPED_LOSSES, VARIANTS
@@ -16,7 +25,7 @@ from vision.saliency.recipe import RECIPES, SHIPPED_LOSSES, VARIANTS
 if TYPE_CHECKING:
     from vision.saliency.pairs import Pair
 
-POSITIVE = click.FloatRange(0, 1e6, min_open=True)
+POSITIVE = Number(0, 1e6, min_open=True)
 SHOWN_METRICS = ("mae", "s_measure", "f_weighted", "boundary_iou")
 
 epochs_option = click.option("--epochs", type=POSITIVE, help="Instead of the recipe's.")
@@ -42,7 +51,7 @@ max_images_option = click.option(
 @click.option("--rate", type=POSITIVE, help="The peak learning rate, instead of the recipe's.")
 @click.option("--seed", type=click.IntRange(0), help="For the start and the order; 0 by default.")
 @click.option("--test", type=PATH, metavar="DATA", help="More photos and masks, only to score on.")
-@click.option("--terms", default="", help="The data's credit and terms, for the model's card.")
+@terms_option
 @json_option
 def train(
     data: Path,
@@ -58,16 +67,7 @@ def train(
     recipe = RECIPES[recipe_name].changed(**settings)
     usual = ("ppa",) if recipe.architecture.cnn_is_trained else SHIPPED_LOSSES
     pairs, test_pairs = _find_pairs(data), _find_pairs(test) if test else []
-    # The card travels with the model, so it names folders without saying where they were.
-    options = {"recipe": recipe_name, **settings, "test": test and test.resolve().name}
-    words = ["vision-explorer", "train", "saliency", data.resolve().name, "--out", out.name]
-    for option, value in [*options.items(), *(("loss", loss) for loss in losses)]:
-        words += [] if value is None else [f"--{option.replace('_', '-')}", str(value)]
-    card: dict[str, Any] = {
-        "data": data.resolve().name,
-        "terms": terms,
-        "command": shlex.join(words),
-    }
+    card = model_card(data, terms)
 
     from vision.saliency.metrics import TITLES
     from vision.saliency.training import train_saliency

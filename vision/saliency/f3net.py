@@ -151,9 +151,9 @@ def loss_terms(
     """The sub-decoders' mean loss, plus 1/2, 1/4, 1/8 and 1/16 of the levels', against `masks`."""
     weights = pixel_weights(masks) if weights is None else weights
     count = len(decoding.maps)
-    supervised = [(f"Sub-decoder {i}", 1 / count, m) for i, m in enumerate(decoding.maps, 1)]
+    supervised = [(f"Map {i}", 1 / count, m) for i, m in enumerate(decoding.maps, 1)]
     if variant.side_supervision:
-        supervised += [(f"Level {i}", 0.5**i, m) for i, m in enumerate(decoding.side_maps, 1)]
+        supervised += [(f"Side {i}", 0.5**i, m) for i, m in enumerate(decoding.side_maps, 1)]
     return [
         LossTerm(name, weight, named_loss(variant.loss, _enlarge(logits, masks), masks, weights))
         for name, weight, logits in supervised

@@ -36,7 +36,7 @@ class Case:
 
 def choose_case(picture: Picture) -> Case:
     """Draw the controls, and return what they describe."""
-    own_mask = results.mask_to_score(picture)
+    own_mask = picture.mask
     masks = list(SHAPES) if own_mask is None else [_OWN_MASK, *SHAPES]
     shape = st.selectbox("Mask", masks, filter_mode=None, **linked("loss-mask"))
     if own_mask is None:
@@ -51,7 +51,7 @@ def choose_case(picture: Picture) -> Case:
         window = st.slider("Window (px)", 3, 101, WINDOW, 2, **linked("window"))
         gamma = st.slider("Gamma", 0.0, 20.0, GAMMA, 0.5, **linked("gamma"))
         confidence = st.select_slider(
-            "Confidence of made-up predictions", [0.6, 0.8, 0.9, 0.95, 0.99, 0.999], 0.99,
+            "Confidence of made-up predictions", [0.6, 0.8, 0.9, 0.95, 0.99, 0.999], 0.95,
             **linked("confidence"),
         )  # fmt: skip
     with details:

@@ -19,7 +19,7 @@ from vision.ui.saliency.results import title
 from vision.ui.viewer import HeatMap, MaskLayer, Panel
 
 METRIC_HELP = {
-    "mae": "Mean absolute error between map and mask. Lower is better; for the rest, higher.",
+    "mae": "Mean absolute error between map and mask: the one metric where lower is better.",
     "s_measure": "Structure measure: how alike map and mask are, as objects and block by block.",
     "e_mean": "Enhanced alignment of the thresholded map with the mask, over all 256 thresholds.",
     "e_max": "Enhanced alignment at the best threshold.",
@@ -56,11 +56,9 @@ def compare(_maps: dict[str, Pixels], logits: dict[str, Logits]) -> Comparison:
     )
 
 
-def show_maps(
-    picture: Picture, comparison: Comparison, mask: Mask | None, view: str, cut: str
-) -> None:
+def show_maps(picture: Picture, comparison: Comparison, view: str, cut: str) -> None:
     """One row of maps or errors, above the photo, the disagreement and `cut`'s cut-out."""
-    items = []
+    items, mask = [], picture.mask
     for name, probability in comparison.probabilities.items():
         if view == "Errors" and mask is not None:
             layer = HeatMap(probability - mask, (-1, 1), "signed", name="map − mask")

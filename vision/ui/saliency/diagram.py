@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from vision.saliency.f3net import Decoding
 
 _TILE = (84, 112)  # height, width
-_PITCH = (106, 172)
+_PITCH = (116, 168)
 _MAP_ROW = 4
 
 
@@ -33,7 +33,7 @@ class Part:
 
     @property
     def box(self) -> tuple[int, int, int, int]:
-        left, top = 4 + self.column * _PITCH[1], 4 + self.row * _PITCH[0]
+        left, top = 12 + self.column * _PITCH[1], 30 + self.row * _PITCH[0]
         return left, top, left + _TILE[1], top + _TILE[0]
 
 
@@ -41,8 +41,8 @@ def parts_of(decoding: "Decoding") -> dict[str, Part]:
     """The diagram's boxes by name. The coarsest level is on top, and work flows down and right."""
     parts: dict[str, Part] = {}
     levels = {f"Level {i + 1}": level for i, level in enumerate(decoding.sweeps[0].inputs)}
-    maps = {f"Sub-decoder {i}": logits for i, logits in enumerate(decoding.maps, 1)}
-    sides = {f"Side output {i}": logits for i, logits in enumerate(decoding.side_maps, 1)}
+    maps = {f"Map {i}": logits for i, logits in enumerate(decoding.maps, 1)}
+    sides = {f"Side {i}": logits for i, logits in enumerate(decoding.side_maps, 1)}
     for index, (name, level) in enumerate(levels.items()):
         parts[name] = Part(0, 3 - index, level, _explain_level(level), levels)
     for number, sweep in enumerate(decoding.sweeps, 1):
@@ -81,8 +81,8 @@ _FEEDBACK = (
 )
 _MAPS = "Each sub-decoder ends in a map. The last one's is the network's answer."
 _SIDES = (
-    "In training, every level must also predict the mask by itself. Coarse levels find the "
-    "object, and fine ones its outline."
+    "In training, every level must also predict the mask by itself, as a side output. Coarse "
+    "levels find the object, and fine ones its outline."
 )
 
 
@@ -122,10 +122,10 @@ def show_diagram(
             for index in np.flatnonzero(containing(as_boxes(boxes), event.x, event.y)):
                 choose(names[index])
 
-    size = (max(box[3] for box in boxes) + 4, max(box[2] for box in boxes) + 4)
+    size = (max(box[3] for box in boxes) + 12, max(box[2] for box in boxes) + 12)
     viewer.show(
         None, layers, key="diagram", size=size, tool="click", hint="Click a box to open it",
-        on_event=pick, height=500,
+        on_event=pick, height=540,
     )  # fmt: skip
 
 
@@ -134,17 +134,17 @@ def _wires(parts: dict[str, Part]) -> list[Lines]:
     forward: list[tuple[float, ...]] = []
     feedback, bus = [], []
     for (column, row), (left, top, right, bottom) in box_at.items():
-        middle, centre = (top + bottom) / 2, (left + right) / 2
+        middle, lane = (top + bottom) / 2, right - 16  # the lane passes beside the labels
         is_sweep = column % 2 == 1
         if is_sweep and row < _MAP_ROW:
-            forward.append((centre, bottom, centre, box_at[column, row + 1][1]))
+            forward.append((lane, bottom, lane, box_at[column, row + 1][1]))
         for step in (1, 2):  # the coarsest level passes over the modules unchanged
             if row < _MAP_ROW and (column + step, row) in box_at:
                 forward.append((right, middle, box_at[column + step, row][0], middle))
                 break
         if row == 0 and (column + 1, 1) in box_at:
             target = box_at[column + 1, 1]
-            forward.append((right, bottom, target[0], target[1]))
+            forward.append((right, bottom, target[0], target[1] + 14))
         if column > 0 and not is_sweep and (column + 1, 1) in box_at:
             rail, level = left - 26, bottom - 16
             feedback.append((rail, level, left, level))

@@ -6,6 +6,7 @@ import streamlit as st
 from vision.masks import Mask
 from vision.saliency import faults
 from vision.ui import theme, viewer
+from vision.ui.cache import cached
 from vision.ui.charts import chart, table
 from vision.ui.feedback import look_for
 from vision.ui.saliency.case import Case, fault_slider
@@ -33,7 +34,7 @@ def _show_predictions(
         prediction_panel(case, prediction, case.mask, name, _listed(value, names))
         for (name, prediction), value in zip(predictions.items(), values, strict=True)
     ]
-    viewer.panels(items, key=key, height=260)
+    viewer.panels(items, key=key, height=320)
     return values
 
 
@@ -52,13 +53,13 @@ def show_faults(case: Case) -> None:
             predictions[fault.title] = fault.apply(case.mask, fault_slider(name, "rank"))
     with pictures:
         items = [prediction_panel(case, p, case.mask, name) for name, p in predictions.items()]
-        viewer.panels(items, key="faults", columns=3, height=200)
+        viewer.panels(items, key="faults", columns=3, height=240)
     values = pd.DataFrame({n: _values(case, p, case.mask) for n, p in predictions.items()}).T
     ranks = values.round(6).rank(ascending=False, method="min").astype(int)
     if (ranks["bce"] == ranks["ppa"]).all():
         look_for("BCE and PPA put these faults in one order. Move a slider until they part.")
     else:
-        moved = (ranks["bce"] - ranks["ppa"]).idxmax()
+        moved = (ranks["bce"] - ranks["ppa"]).abs().idxmax()
         look_for(
             f"Rank 1 is the fault that a loss minds most. **{moved}** is number "
             f"{ranks['bce'][moved]} for BCE, but number {ranks['ppa'][moved]} for PPA."
@@ -98,6 +99,12 @@ def _structure(case: Case) -> None:
     )
 
 
+@cached(entries=8)
+def _values_by_scale(case: Case) -> dict[int, dict[str, float]]:
+    masks = {size: faults.shrunk(case.mask, size / 100) for size in _SCALES}
+    return {size: _values(case, faults.half_found(mask), mask) for size, mask in masks.items()}
+
+
 @st.fragment
 def _dilution(case: Case) -> None:
     import plotly.graph_objects as go
@@ -106,13 +113,11 @@ def _dilution(case: Case) -> None:
     scale = st.select_slider(
         "The object's size", _SCALES, 40, format_func="{}%".format, **linked("dilution")
     )
-    masks = {size: faults.shrunk(case.mask, size / 100) for size in _SCALES}
-    found = {size: faults.half_found(mask) for size, mask in masks.items()}
-    values = {size: _values(case, found[size], masks[size]) for size in _SCALES}
+    mask, values = faults.shrunk(case.mask, scale / 100), _values_by_scale(case)
     left, right = st.columns(2)
     with left:
-        panel = prediction_panel(case, found[scale], masks[scale], "Half of it is missed")
-        viewer.panels([panel], key="dilution", height=260)
+        panel = prediction_panel(case, faults.half_found(mask), mask, "Half of it is missed")
+        viewer.panels([panel], key="dilution", height=300)
     with right:
         figure = go.Figure()
         for name, colour in theme.LOSSES.items():

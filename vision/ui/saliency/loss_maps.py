@@ -18,6 +18,7 @@ from vision.ui.feedback import look_for, progress_bar
 from vision.ui.page import link
 from vision.ui.saliency.case import Case
 from vision.ui.saliency.results import title
+from vision.ui.state import linked
 from vision.ui.viewer import HeatMap, MaskLayer, Panel
 
 if TYPE_CHECKING:
@@ -90,20 +91,29 @@ def show_loss_maps(
     import pandas as pd
 
     losses = {name: analysis.losses[name] for name in names}
+    pictures = st.container()
+    is_own = st.toggle("Show each gradient as a share of its own peak", **linked("own-peak"))
+    peaks = {name: float(np.abs(loss.gradient).max()) or 1.0 for name, loss in losses.items()}
     most = max(float(loss.loss_map.max()) for loss in losses.values()) or 1.0
-    steepest = max(float(np.abs(loss.gradient).max()) for loss in losses.values()) or 1.0
+    steepest = 1.0 if is_own else max(peaks.values())
     sources, pushes = [], []
     for name, loss in losses.items():
         source = HeatMap(loss.loss_map, (0, most), "magma", name="loss")
-        push = HeatMap(loss.gradient, (-steepest, steepest), "signed", name="gradient")
+        gradient = loss.gradient / peaks[name] if is_own else loss.gradient
+        push = HeatMap(gradient, (-steepest, steepest), "signed", name="gradient")
         colour, heading = theme.LOSSES.get(name), f"{title(name)} = {loss.value:.4f}"
         sources.append(Panel(None, [source], heading, size=case.size, colour=colour))
-        pushes.append(Panel(None, [push], "Its gradient", size=case.size, colour=colour))
-    viewer.panels(sources + pushes, key=key, columns=len(names), height=260)
+        pushes.append(
+            Panel(None, [push], f"Gradient, peak {peaks[name]:.2g}", size=case.size, colour=colour)
+        )
+    with pictures:
+        viewer.panels(sources + pushes, key=key, columns=len(names), height=320)
     st.caption(
         "Each pixel's part of the loss, and the loss's gradient by that pixel's logit, both times "
-        "the number of pixels. Training pushes blue pixels up and orange ones down. Below: where "
-        "the gradient's magnitude lies. The boundary is 4 px on either side of the outline."
+        "the number of pixels. Training pushes blue pixels up and orange ones down. An IoU "
+        "loss's gradient carries a factor p(1 − p), so it fades where the prediction is sure, "
+        "right or wrong. Below: where the gradient lies. The boundary is 4 px to each side of "
+        "the outline."
     )
     rows = [{"Share of": f"{title(name)}'s gradient"} | shares[name] for name in names]
     bars = st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1)

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from vision.images import Pixels
-from vision.masks import Mask
 from vision.model_folder import SHIPPED, ModelFolder, open_model_folder, user_models
 from vision.picture import Picture
 from vision.progress import Progress
-from vision.saliency.maps import Logits, is_saved_map, render_maps
+from vision.saliency.maps import Logits, render_maps
 from vision.saliency.recipe import VARIANTS
 from vision.ui.cache import cached
 from vision.ui.feedback import progress_bar
@@ -44,14 +43,6 @@ def choose_decoder(folder: ModelFolder, label: str) -> str:
     return st.segmented_control(
         label, names, default=names[-1], required=True, format_func=title, **linked("decoder")
     )
-
-
-def mask_to_score(picture: Picture) -> Mask | None:
-    """The picture's mask, unless it is a download of one of the models' own maps."""
-    if picture.mask_file and is_saved_map(picture.mask_file):
-        st.warning("This mask was made by a saliency model, so nothing is scored against it.")
-        return None
-    return picture.mask
 
 
 def logits_of(picture: Picture, folder: ModelFolder) -> dict[str, Logits]:
