@@ -187,7 +187,9 @@ def _verdict(
         answer += ", but less than the anchors grow" * (1.15 <= growth < sizes[-1] / sizes[0])
         text += f" With **{weights} weights** the effective field goes from {change(first, last)}"
         capped = last > 0.8 * max(study.subject.input_size)
-        text += f": {answer}" + (", though it nearly fills the input." if capped else ".")
+        text += f": {answer}" + (" (it nearly fills the input)." if capped else ".")
+        cores = measured[0].sides[0], measured[len(layers) - 1].sides[0]
+        text += f" Its core, with half of the gradient, goes from {change(*cores)}."
     if "trained" not in spreads:
         text += " Training may change that."
     if small := int((objects < anchors[0].min()).sum()):

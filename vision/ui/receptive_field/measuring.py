@@ -8,7 +8,8 @@ import streamlit as st
 
 from vision.errors import InputError
 from vision.images import resize
-from vision.model_folder import SHIPPED, ModelFolder, open_model_folder, user_models
+from vision.model_folder import ModelFolder
+from vision.models import list_detectors
 from vision.picture import Picture
 from vision.progress import Progress
 from vision.receptive_field.result import Trace
@@ -69,8 +70,8 @@ class Study:
 
 
 def own_detectors() -> dict[str, ModelFolder]:
-    shipped = {"Our SSD": open_model_folder(SHIPPED / "ssd")} if (SHIPPED / "ssd").is_dir() else {}
-    return shipped | {f"SSD: {folder.path.name}": folder for folder in user_models("ssd")}
+    folders = list_detectors("ssd").items()
+    return {"Our SSD" if name == "ssd" else f"SSD: {name}": folder for name, folder in folders}
 
 
 def choose_study(
