@@ -67,6 +67,8 @@ def train(
     recipe = RECIPES[recipe_name].changed(**settings)
     usual = ("ppa",) if recipe.architecture.cnn_is_trained else SHIPPED_LOSSES
     pairs, test_pairs = _find_pairs(data), _find_pairs(test) if test else []
+    if settings["epochs"] is None:
+        recipe = recipe.long_enough_for(len(pairs))
     card = model_card(data, terms)
 
     from vision.saliency.metrics import TITLES

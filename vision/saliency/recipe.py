@@ -1,5 +1,6 @@
 """Every setting of a saliency model and of its training. Free of torch, for pages and `--help`."""
 
+import math
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ LOSS_TERMS = {
     "ppa-released": ("bce", "wiou"),
 }
 SHIPPED_LOSSES = ("bce", "wiou", "ppa")
+MIN_STEPS = 200
 
 Fusion = Literal["product", "sum", "concatenation"]
 
@@ -80,6 +82,11 @@ class Recipe:
     def changed(self, **settings: Any) -> "Recipe":
         """A copy with those of `settings` that are not None."""
         return replace(self, **{k: v for k, v in settings.items() if v is not None})
+
+    def long_enough_for(self, images: int) -> "Recipe":
+        """A copy with more epochs, if so few images would give too few steps to learn in."""
+        steps_per_epoch = max(1, images // self.batch_size)
+        return replace(self, epochs=max(self.epochs, math.ceil(MIN_STEPS / steps_per_epoch)))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
