@@ -15,10 +15,10 @@ COMMANDS = {
     "propose": "proposals.propose",
     "detect": "detection.detect",
     "evaluate": "detection.evaluate",
-    "default-boxes": "ssd.default_boxes",
+    "default-boxes": "default_boxes.default_boxes",
     "labels": "labels.labels",
-    "audit": "ssd.audit",
-    "fit-boxes": "ssd.fit_boxes",
+    "audit": "coverage.audit",
+    "fit-boxes": "coverage.fit_boxes",
     "receptive-field": "receptive_field.receptive_field",
     "saliency": "saliency.saliency",
     "score": "saliency_scores.score",
@@ -28,7 +28,7 @@ TRAIN_COMMANDS: dict[str, str] = {
     "saliency": "saliency_training.train",
     "rcnn": "rcnn_training.rcnn",
     "fast-rcnn": "rcnn_training.fast_rcnn",
-    "ssd": "ssd.train",
+    "ssd": "ssd_training.train",
 }
 
 

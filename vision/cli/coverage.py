@@ -1,106 +1,38 @@
-"""The `default-boxes`, `audit`, `fit-boxes` and `train ssd` commands."""
+"""The `audit` and `fit-boxes` commands."""
 
-import math
-import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from vision import processes
-from vision.cli.common import PATH, json_option, print_json, print_table, print_text, progress_bar
+from vision.cli.common import (
+    PATH,
+    Number,
+    json_option,
+    print_json,
+    print_table,
+    print_text,
+    progress_bar,
+)
+from vision.cli.default_boxes import chosen_config, config_option, input_size_option, print_levels
 from vision.cli.labels import load_labels, voc_origin_option
 from vision.errors import InputError
 
 if TYPE_CHECKING:
-    from vision.ssd.config import BoxConfig
     from vision.ssd.coverage import Group
 
 
-def _not_nan(context: click.Context, parameter: click.Parameter, value: float) -> float:
-    if math.isnan(value):  # which every range lets through
-        raise click.BadParameter("must be a number")
-    return value
-
-
-config_option = click.option(
-    "--config",
-    default="ssd300",
-    metavar="NAME|FILE",
-    help="ssd300, ssd300-coco, ssd300-paper, ssd512, or a file such as fit-boxes writes.",
-)
-input_size_option = click.option(
-    "--input-size",
-    type=(int, int),
-    metavar="H W",
-    help="Another input size. Grids grow with it, and boxes keep their size in pixels.",
-)
 letterbox_option = click.option(
     "--letterbox", is_flag=True, help="Scale images to fit the input, rather than stretch them."
 )
 threshold_option = click.option(
     "--threshold",
     default=0.5,
-    type=click.FloatRange(0.05, 1),
-    callback=_not_nan,
+    type=Number(0.05, 1),
     help="The IoU at which a box matches.",
 )
 split_option = click.option("--split", default="all", help="Only this split, such as train.")
-
-
-def _config(name: str, input_size: tuple[int, int] | None) -> "BoxConfig":
-    from vision.ssd.config_file import load_config
-
-    config = load_config(name)
-    return config.with_input_size(input_size or config.input_size)
-
-
-@click.command()
-@config_option
-@input_size_option
-@click.option(
-    "--export",
-    type=click.Choice(["vision-explorer", "torchvision", "ssd.pytorch"]),
-    help="Print the configuration as this library takes it.",
-)
-@json_option
-def default_boxes(
-    config: str, input_size: tuple[int, int] | None, export: str | None, as_json: bool
-) -> None:
-    """List SSD's default boxes: each level's shapes, or with --json every box."""
-    from vision.ssd import layout
-    from vision.ssd.export import EXPORTS
-
-    chosen = _config(config, input_size)
-    if export:
-        written = EXPORTS[export](chosen)
-        if as_json:
-            return print_json(asdict(written))
-        if written.difference:
-            print_text(written.difference, err=True)
-        return click.echo(written.text, nl=False)
-    if as_json:
-        boxes = layout.default_boxes(chosen).boxes.astype(float).round(4)
-        return print_json({"input_size": chosen.input_size, "boxes": boxes})
-    return _print_levels(chosen)
-
-
-def _print_levels(config: "BoxConfig") -> None:
-    from vision.ssd import layout
-
-    height, width = config.input_size
-    print_text(f"{config.count:,} boxes on an input {height} px high and {width} px wide")
-    rows = [
-        (
-            number,
-            f"{len(level.ys)} x {len(level.xs)}",
-            f"{len(level.indices):,}",
-            "  ".join(f"{w:.0f}x{h:.0f}" for w, h in level.shapes),
-        )
-        for number, level in enumerate(layout.default_boxes(config).levels, start=1)
-    ]
-    print_table(["level", "grid", "boxes", "shapes (width x height)"], rows)
 
 
 @click.command()
@@ -133,7 +65,7 @@ def audit(
     """
     from vision.ssd import coverage
 
-    chosen = _config(config, input_size)
+    chosen = chosen_config(config, input_size)
     labels = load_labels(path, voc_from_zero).split(split)
     result = coverage.audit(labels, chosen, threshold, letterbox)
     tables = {"class": result.by_class, "size": result.by_size}
@@ -213,7 +145,7 @@ def fit_boxes(
     from vision.ssd import fitting
     from vision.ssd.config_file import config_to_json
 
-    chosen = _config(config, input_size)
+    chosen = chosen_config(config, input_size)
     _check_replaceable(out, Path(config))
     labels = load_labels(path, voc_from_zero).split(split)
     with progress_bar() as progress:
@@ -232,7 +164,7 @@ def fit_boxes(
                 "after": asdict(fit.after.total) | {"uncovered": after},
             }
         )
-    _print_levels(fit.config)
+    print_levels(fit.config)
     _print_groups("unseen images", {"before": fit.before.total, "after": fit.after.total})
     print_text("")
     print_text(
@@ -256,72 +188,3 @@ def _check_replaceable(out: Path, config: Path) -> None:
         raise InputError(
             f"{out}: exists and is no box configuration; choose another --out"
         ) from None
-
-
-@click.command()
-@click.argument("data", type=PATH)
-@click.option("--out", required=True, type=PATH, metavar="DIR", help="A new model folder.")
-@config_option
-@input_size_option
-@click.option("--split", help="The split to learn from.  [default: train, or all but val and test]")
-@click.option(
-    "--epochs",
-    type=click.IntRange(1),
-    help="Passes over the images.  [default: 16, or enough for 500 steps]",
-)
-@click.option("--batch-size", default=8, type=click.IntRange(1))
-@click.option(
-    "--rate",
-    default=2e-3,
-    help="The peak learning rate.",
-    type=click.FloatRange(0, 1, True),
-    callback=_not_nan,
-)
-@click.option(
-    "--negatives",
-    default="hard",
-    type=click.Choice(["hard", "random", "all"]),
-    help="Which background boxes to learn from.",
-)
-@click.option("--flips/--no-flips", default=True, help="Also cache mirrored pictures' features.")
-@click.option(
-    "--hold-out",
-    type=click.IntRange(0),
-    help="Images kept aside to score on.  [default: a tenth, at most 300]",
-)
-@click.option("--seed", default=0, type=click.IntRange(0, 2**32))
-@voc_origin_option
-def train(
-    data: Path,
-    out: Path,
-    config: str,
-    input_size: tuple[int, int] | None,
-    split: str | None,
-    voc_from_zero: bool,
-    **options: Any,
-) -> None:
-    """Train SSD on VOC, COCO or YOLO labels with their pictures. Repeat the command to resume."""
-    chosen = _config(config, input_size)
-    labels = load_labels(data, voc_from_zero).for_training(split)
-    labels.require_pictures()
-
-    from vision.ssd.training import Recipe, train_ssd
-
-    words = ["vision-explorer", "train", "ssd", data.resolve().name, "--out", out.resolve().name]
-    words += ["--config", Path(config).name, *(["--split", split] if split else [])]
-    words += ["--input-size", *map(str, input_size)] if input_size else []
-    words += ["--voc-from-zero"] if voc_from_zero else []
-    for name, value in options.items():
-        flag = name.replace("_", "-")
-        if value is not None:
-            words += (
-                [f"--{'' if value else 'no-'}{flag}"] if name == "flips" else [f"--{flag}={value}"]
-            )
-    card = {"data": data.resolve().name, "command": shlex.join(words)}
-    with progress_bar() as progress:
-        folder = train_ssd(labels, out, Recipe(chosen, **options), card, progress)
-    if processes.rank() > 0:
-        return
-    if held := folder.card.get("held_out"):
-        print_text(f"mAP {100 * held['mean_ap']:.1f} on {held['images']:,} images kept aside")
-    print_text(f"Wrote {out}")
