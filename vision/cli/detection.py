@@ -141,7 +141,7 @@ def _ablate(
 ) -> dict[str, Any]:
     if folder.kind not in ("rcnn", "fast-rcnn"):
         raise InputError(f"--ablation is for rcnn and fast-rcnn models, not {folder.kind}")
-    from vision.rcnn.ablation import Variant, ablate
+    from vision.rcnn.ablation import WHOLE_MODEL, ablate
     from vision.rcnn.detector import load_detector
     from vision.rcnn.training import split_for_training
 
@@ -153,7 +153,7 @@ def _ablate(
         | {"mean_ap": round(result.mean_ap, 4)}
         for variant, result in results.items()
     ]
-    return results[Variant()].to_record() | {"ablation": rows}
+    return results[WHOLE_MODEL].to_record() | {"ablation": rows}
 
 
 def _print_scores(record: Any) -> None:
@@ -161,16 +161,17 @@ def _print_scores(record: Any) -> None:
     print_table(["class", "objects", "AP"], rows)
     print_text(f"mAP {100 * record['mean_ap']:.1f} on {record['images']:,} images")
     if "ablation" in record:
-        said = {True: "yes", False: "no"}
+        stages = ["fine_tuned", "regression", "second_look"]
         rows = [
             [
-                r["scorer"],
-                said[r["fine_tuned"]],
-                said[r["regression"]],
-                r["proposals"],
-                f"{100 * r['mean_ap']:.1f}",
+                row["scorer"],
+                *("yes" if row[stage] else "no" for stage in stages),
+                row["proposals"],
+                f"{100 * row['mean_ap']:.1f}",
             ]
-            for r in record["ablation"]
+            for row in record["ablation"]
         ]
         print_text("")
-        print_table(["scored by", "fine-tuned", "regression", "proposals", "mAP"], rows)
+        print_table(
+            ["scored by", "fine-tuned", "regression", "second look", "proposals", "mAP"], rows
+        )

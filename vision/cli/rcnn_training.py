@@ -45,7 +45,7 @@ def _options(defaults: Settings) -> Callable[[Callable[..., None]], Callable[...
         *own[defaults.kind],
         setting("epochs", click.FloatRange(0, 10_000, min_open=True), "Of fine-tuning."),
         setting("rate", click.FloatRange(0, 1, min_open=True), "The peak learning rate."),
-        setting("batch-regions", click.IntRange(32, 4096), "Regions in each step."),
+        setting("batch-regions", click.IntRange(8, 4096), "Regions in each step."),
         setting("svm-regions", click.IntRange(8, 10_000), "Per picture, for SVMs and regressors."),
         setting("seed", click.IntRange(0, 2**32), "For all that is random."),
         click.option("--terms", default="", help="The data's credit and terms, for the card."),

@@ -19,12 +19,16 @@ _PROPOSAL_COUNTS = (10, 30, 100, 300, 1000)
 
 @dataclass(frozen=True)
 class Variant:
-    """The full model, or what differs from it."""
+    """The paper's full pipeline, or what differs from it."""
 
     fine_tuned: bool = True
     scorer: str = "SVM"  # "SVM", "SVM, 0.5 rule" or "softmax"
     regression: bool = True
     proposals: int | None = None  # None for all
+    second_look: bool = False
+
+
+WHOLE_MODEL = Variant(second_look=True)
 
 
 def ablate(
@@ -50,6 +54,7 @@ def ablate(
         for regression in (False, True)
         if fine_tuned or untuned
     ]
+    variants.append(WHOLE_MODEL)
     variants += [
         Variant(proposals=count) for count in _PROPOSAL_COUNTS if count < settings.proposals
     ]
@@ -64,7 +69,12 @@ def ablate(
         return [
             scored[v.fine_tuned, v.scorer]
             .select(
-                names, softmax=v.scorer == "softmax", regression=v.regression, proposals=v.proposals
+                names,
+                settings.nms_iou,
+                softmax=v.scorer == "softmax",
+                regression=v.regression,
+                second_look=v.second_look,
+                proposals=v.proposals,
             )
             .detections
             for v in variants
@@ -80,7 +90,7 @@ def _without_fine_tuning(
     detector: RegionDetector, examples: Examples, progress: Progress
 ) -> RegionDetector:
     """SVMs and regressors on the backbone's ImageNet features."""
-    settings = replace(detector.settings, layout_width=0)
+    settings = replace(detector.settings, layout_width=0, second_looks=0)
     torch.manual_seed(settings.seed)
     untrained = build_network(settings, len(detector.class_names), progress=progress)
     network = untrained.for_inference()

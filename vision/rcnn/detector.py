@@ -1,6 +1,6 @@
 """The two R-CNN detectors: proposals, features, SVMs, regression and NMS."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,8 @@ class RegionDetector:
 
     def detect(self, image: Pixels, progress: Progress = silent) -> Detections:
         """Everything that evaluation would score, with SVM margins as scores."""
-        return self.analyse(image, progress=progress).regions.select(self.class_names).detections
+        regions = self.analyse(image, progress=progress).regions
+        return regions.select(self.class_names, self.settings.nms_iou).detections
 
     def analyse(
         self, image: Pixels, size: Size | None = None, progress: Progress = silent
@@ -63,7 +64,13 @@ class RegionDetector:
     ) -> ScoredRegions:
         """Put any boxes through the network and its heads."""
         features = self.network.describe(source, rescale(boxes, size, (1, 1)), progress)
-        return self.heads.score(features, boxes, size)
+        regions = self.heads.score(features, boxes, size)
+        # The SVMs learned from exact boxes, so they judge a regressed box better than its proposal.
+        best = np.argsort(-regions.margins.max(axis=1))[: self.settings.second_looks]
+        moved = regions.refined[best, regions.margins[best].argmax(axis=1)]
+        scores = regions.margins.copy()
+        scores[best] = self.heads.svms(self.network.describe(source, rescale(moved, size, (1, 1))))
+        return replace(regions, scores=scores)
 
 
 def build_network(

@@ -86,7 +86,7 @@ class Example:
         )
         wanted = count if positive.all() else round(_POSITIVE_SHARE * count) * bool(positive.any())
         # Near misses are rare among the background, and are what a detector gets wrong.
-        nearness = 1 + 12 * overlaps.best[~positive]
+        nearness = 1 + 80 * overlaps.best[~positive] ** 2
         return np.concatenate([
             _draw(regions[positive], 1 / rivals[owner], wanted, rng),
             _draw(regions[~positive], nearness, count - wanted, rng),

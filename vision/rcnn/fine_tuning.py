@@ -30,6 +30,7 @@ class _Batch:
     regions: list[Boxes]
     classes: NDArray[np.int64]  # [R]
     offsets: Floats  # [R, 4] to the nearest object
+    ious: Floats  # [R] with it
 
 
 def fine_tune(
@@ -44,6 +45,7 @@ def fine_tune(
     repeats = np.sqrt(np.diff(examples.labels.starts)).round().clip(1).astype(int)
     visits = np.repeat(np.arange(len(examples)), repeats)
     images = min(settings.batch_images, math.ceil(len(visits) / _MIN_STEPS_PER_EPOCH))
+    images = min(images, settings.batch_regions // 4)  # each must have room for its positive
 
     def batches(first_step: int) -> Iterator[_Batch]:
         for chosen, rng in shuffled_batches(len(visits), images, settings.seed, first_step):
@@ -53,10 +55,10 @@ def fine_tune(
         features = network(batch.sources, batch.regions)
         classes = torch.tensor(batch.classes, device=features.device)
         targets = torch.tensor(batch.offsets, device=features.device)
-        positive = classes < len(examples.class_names)
+        near = torch.tensor(batch.ious >= settings.offset_iou, device=features.device)
         offsets = network.offsets(features).float()
         misplacement = functional.smooth_l1_loss(
-            offsets[positive], targets[positive], reduction="sum", beta=0.5
+            offsets[near], targets[near], reduction="sum", beta=0.5
         )
         confusion = functional.cross_entropy(network.classifier(features).float(), classes)
         return confusion + misplacement / len(classes)
@@ -80,7 +82,7 @@ def fine_tune(
 def _make_batch(
     examples: Examples, images: NDArray[np.int64], per_image: int, rng: np.random.Generator
 ) -> _Batch:
-    sources, regions, classes, offsets = [], [], [], []
+    sources, regions, classes, offsets, ious = [], [], [], [], []
     for index in images:
         example = examples[index]
         if example.source.dtype == np.uint8 and rng.random() < 0.5:  # only pixels can be mirrored
@@ -91,4 +93,7 @@ def _make_batch(
         regions.append(drawn)
         classes.append(overlaps.fine_tuning_classes())
         offsets.append(_CODER.encode(overlaps.nearest, drawn))
-    return _Batch(sources, regions, np.concatenate(classes), np.concatenate(offsets))
+        ious.append(overlaps.best)
+    return _Batch(
+        sources, regions, np.concatenate(classes), np.concatenate(offsets), np.concatenate(ious)
+    )

@@ -83,4 +83,4 @@ def region_features(
 
 def _what_decides(settings: Settings) -> dict[str, object]:
     """The settings less those that only the later stages read."""
-    return asdict(replace(settings, svm_c=0, ridge_lambda=0))
+    return asdict(replace(settings, svm_c=0, ridge_lambda=0, second_looks=0, nms_iou=0))

@@ -34,6 +34,7 @@ class ScoredRegions:
     probabilities: Floats  # [R, C + 1] the last is background
     offsets: Floats  # [R, C, 4]
     refined: Boxes  # [R, C, 4] the boxes moved by those offsets, and cut to the image
+    scores: Floats  # [R, C] what NMS goes by: the margins, but for regions that had a second look
 
     def select(
         self,
@@ -41,12 +42,15 @@ class ScoredRegions:
         nms_iou: float = NMS_IOU,
         *,
         softmax: bool = False,
+        second_look: bool = True,
         regression: bool = True,
         proposals: int | None = None,
     ) -> Selection:
         """Run NMS. The options are the ablation's: other scores, unmoved boxes, fewer proposals."""
         boxes = self.refined if regression else self.boxes[:, None]
-        scores = self.probabilities[:, :-1] if softmax else self.margins
+        scores = (
+            self.probabilities[:, :-1] if softmax else self.scores if second_look else self.margins
+        )
         return select_detections(boxes[:proposals], scores[:proposals], class_names, nms_iou)
 
     def similarity(self, features: Floats) -> Floats:
@@ -70,4 +74,5 @@ class Heads:
         offsets = self.regressors(features).reshape(len(boxes), -1, 4)
         refined = clip(BoxCoder().decode(offsets, boxes[:, None]), size)
         probabilities = odds / odds.sum(axis=1, keepdims=True)
-        return ScoredRegions(boxes, features, self.svms(features), probabilities, offsets, refined)
+        margins = self.svms(features)
+        return ScoredRegions(boxes, features, margins, probabilities, offsets, refined, margins)

@@ -21,7 +21,7 @@ from vision.rcnn.pooling import roi_align
 from vision.rcnn.settings import POOL_BINS, POOL_GROWTH, Settings
 
 _BLOCKS = (-7, -4, -1)  # the middle ones know more about edges, the last about classes
-_WIDTH, _CLASS_CHANNELS, _GRID_CHANNELS = 512, 256, 96
+_WIDTH, _CLASS_CHANNELS, _GRID_CHANNELS = 512, 256, 80
 
 
 class MapNetwork(RegionNetwork):
@@ -39,10 +39,10 @@ class MapNetwork(RegionNetwork):
         self._backbone = freeze(maps).forward
         self.reduce = nn.Linear(sum(maps.channels), _CLASS_CHANNELS)
         self.local = nn.Conv2d(_CLASS_CHANNELS, _GRID_CHANNELS, 3, padding=1)
-        self.from_summary = nn.Linear(2 * _CLASS_CHANNELS + 2, 2 * _GRID_CHANNELS + _WIDTH)
+        self.from_summary = nn.Linear(3 * _CLASS_CHANNELS + 2, 2 * _GRID_CHANNELS + _WIDTH)
         self.from_grid = nn.Linear(POOL_BINS**2 * _GRID_CHANNELS, _WIDTH)
         self.hidden = nn.Sequential(
-            nn.LayerNorm(_WIDTH), nn.GELU(), nn.Dropout(0.1), nn.Linear(_WIDTH, _WIDTH), nn.ReLU()
+            nn.LayerNorm(_WIDTH), nn.GELU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU()
         )
 
     @property
@@ -67,19 +67,21 @@ class MapNetwork(RegionNetwork):
         return self.hidden(self.from_grid(grid.flatten(1)) + direct)
 
     def _pool(self, source: NDArray, boxes: Boxes) -> tuple[Tensor, Tensor]:
-        """Each box's grid `[R, 7, 7, 96]`, and its mean, its scene and its size `[R, 514]`."""
+        """Each box's grid `[R, 8, 8, 80]`, and its mean, middle, scene and size `[R, 770]`."""
         tokens = torch.tensor(source, dtype=fast_dtype(), device=device())  # [h, w, C]
         if self.training:
-            tokens = tokens * functional.dropout(tokens.new_ones(tokens.shape[2]), 0.15)
+            tokens = tokens * functional.dropout(tokens.new_ones(tokens.shape[2]), 0.1)
         meaning = functional.gelu(self.reduce(tokens))
         local = self.local(meaning[None].permute(0, 3, 1, 2))[0].permute(1, 2, 0)
-        grown = from_centres(centres(boxes), sides(boxes) * POOL_GROWTH)
-        own, around = (torch.tensor(values, device=device()) for values in (boxes, grown))
+        inner, own, around = (
+            torch.tensor(from_centres(centres(boxes), sides(boxes) * growth), device=device())
+            for growth in (1 / 3, 1, POOL_GROWTH)
+        )
         grid = torch.cat([roi_align(local, part, POOL_BINS, 2) for part in around.split(128)])
-        mean = roi_align(meaning, own, 1, 12).flatten(1)
+        mean, middle = roi_align(meaning, torch.cat([own, inner]), 1, 12).flatten(1).chunk(2)
         scene = meaning.amax(dim=(0, 1)).expand_as(mean) / 4
         size = (own[:, 2:] - own[:, :2] + 0.01).log().to(mean.dtype)
-        return grid, torch.cat([mean, scene, size], dim=1)
+        return grid, torch.cat([mean, middle, scene, size], dim=1)
 
     def for_inference(self) -> "MapNetwork":
         network = copy.deepcopy(self, {id(self._backbone): self._backbone})

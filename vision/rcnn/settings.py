@@ -9,8 +9,8 @@ REGRESSION_IOU = 0.6
 NMS_IOU = 0.3
 HARD_MARGIN = -1.0001  # a negative that scores above this is added to the SVM's working set
 EASY_MARGIN = -1.2  # and one below this leaves it
-POOL_BINS = 7  # fast-rcnn pools this many bins a side
-POOL_GROWTH = 1.5  # over the box grown by this much
+POOL_BINS = 8  # fast-rcnn pools this many bins a side
+POOL_GROWTH = 2  # over the box grown by this much
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Settings:
     backbone: str  # a timm name, or "alexnet", which starts from random weights
     proposals: int = 600
     duplicate_iou: float = 0.8  # a proposal this close to a better one is skipped; 1 keeps all
+    second_looks: int = 100  # so many of the best regions are scored again once regressed
+    nms_iou: float = NMS_IOU
     # rcnn
     warp_size: int = 128
     context_share: float = 0.125  # of the warp's side, on each side
@@ -35,6 +37,7 @@ class Settings:
     weight_decay: float = 0.05
     batch_images: int = 32
     batch_regions: int = 128
+    offset_iou: float = 0.4  # from here up, fine-tuning also learns where the object lies
     svm_regions: int = 160  # per image, whose features the SVMs and regressors learn from
     svm_c: float = 1e-3
     ridge_lambda: float = 1000
@@ -51,16 +54,20 @@ FAST_RCNN = Settings(
     "fast-rcnn",
     "vit_small_patch14_reg4_dinov2.lvd142m",
     proposals=1000,
-    epochs=4,
-    rate=1e-3,
+    second_looks=250,
+    nms_iou=0.4,
+    epochs=9,
+    rate=1.5e-3,
     batch_images=4,
-    batch_regions=384,
+    batch_regions=320,
+    offset_iou=0.3,
     svm_regions=400,
 )
 _PAPER = replace(
     RCNN,
     proposals=2000,
     duplicate_iou=1,
+    second_looks=0,
     warp_size=227,
     context_share=16 / 227,
     layout_width=0,

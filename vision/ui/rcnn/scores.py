@@ -1,0 +1,85 @@
+"""A model's stored scores: precision against recall, and the ablation."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from vision.model_folder import ModelFolder
+from vision.models import saved_scores
+from vision.ui import charts, theme
+from vision.ui.state import linked
+from vision.ui.text import escape, escape_plotly
+
+
+def show(name: str, folder: ModelFolder) -> None:
+    st.subheader(f"How good is {escape(name)}?", anchor=False)
+    record = saved_scores(folder)
+    if record is None:
+        st.caption("To score it, run `vision-explorer evaluate DATA --model DIR --save`.")
+        return
+    st.markdown(
+        f"**mAP {100 * record['mean_ap']:.1f}**, measured earlier on {record['images']:,} images "
+        f"of {escape(record['data'])}. Lowering the score threshold finds more of the objects "
+        "(recall), but fewer of the detections are right (precision). A class's average precision "
+        "(AP) is the mean height of its curve, and mAP is the mean over classes."
+    )
+    _curves(name, record["classes"])
+    if "ablation" in record:
+        st.subheader("What is each stage worth?", anchor=False)
+        _ablation(pd.DataFrame(record["ablation"]))
+
+
+@st.fragment
+def _curves(name: str, classes: dict[str, Any]) -> None:
+    ranked = sorted(classes, key=lambda label: -classes[label]["ap"])
+    left, right = st.columns([7, 3])
+    default = list(dict.fromkeys([ranked[0], ranked[len(ranked) // 2], ranked[-1]]))
+    chosen = right.multiselect(
+        "Classes", list(classes), default, wrap=True, **linked(f"curves-{name}")
+    )
+    figure = go.Figure()
+    for label in sorted(classes, key=lambda label: label in chosen):
+        precision, shown = classes[label]["precision"], label in chosen
+        colour = (
+            theme.SERIES[chosen.index(label) % 7] if shown else theme.translucent(theme.GREY, 0.3)
+        )
+        figure.add_scatter(
+            x=np.linspace(0, 1, len(precision)),
+            y=precision,
+            name=escape_plotly(f"{label}, AP {100 * classes[label]['ap']:.1f}"),
+            line={"color": colour, "width": 3 if shown else 1},
+            showlegend=shown,
+        )
+    figure.update_layout(xaxis_title="recall", yaxis={"title": "precision", "range": (0, 1.02)})
+    with left:
+        charts.chart(figure, "precision-recall", height=400)
+    with right:
+        rows = [{"class": label, "AP": round(100 * classes[label]["ap"], 1)} for label in ranked]
+        charts.table(pd.DataFrame(rows), "average-precision", height=250)
+
+
+def _ablation(rows: pd.DataFrame) -> None:
+    rows = rows.assign(mAP=(100 * rows.pop("mean_ap")).round(1))
+    most = rows["proposals"] == rows["proposals"].max()
+    complete = (
+        rows["fine_tuned"] & rows["regression"] & (rows["scorer"] == "SVM") & ~rows["second_look"]
+    )
+    left, right = st.columns([6, 4])
+    with left:
+        stages = rows[most].drop(columns="proposals")
+        names = {"fine_tuned": "fine-tuned", "scorer": "scored by", "second_look": "second look"}
+        charts.table(stages.rename(columns=names), "ablation")
+    with right:
+        counts = rows[complete].sort_values("proposals")
+        figure = go.Figure(go.Scatter(x=counts["proposals"], y=counts["mAP"], mode="lines+markers"))
+        figure.update_xaxes(title="proposals scored", type="log", tickvals=counts["proposals"])
+        figure.update_yaxes(title="mAP", rangemode="tozero")
+        charts.chart(figure, "map-by-proposals")
+    st.caption(
+        "“SVM” learns by the paper's rule: only the objects are positive, and IoU under 0.3 is "
+        "negative. “0.5 rule” gives the SVMs fine-tuning's labels instead. The second look, which "
+        "is not in the paper, scores the best regressed boxes again; the chart is without it."
+    )
