@@ -27,38 +27,42 @@ def summary(picture: Picture) -> str:
     )
 
 
+@st.fragment  # an edit redraws this much, and not the menu or the uploader
+def workbench() -> None:
+    with right.container():
+        mask.apply_edits()
+        objects.adopt_if_asked()
+    picture = current_picture()
+    options: dict[str, Any]
+    if mask_tab.open:
+        layers, options = mask.layers(picture, shade=0.55), mask.viewer_options()
+        with mask_tab:
+            mask.controls(picture)
+    elif objects_tab.open:
+        layers, options = objects.layers(picture), objects.viewer_options()
+        with objects_tab:
+            objects.controls(picture)
+    else:
+        layers = [*mask.layers(picture, shade=0.15), viewer.object_layer(picture.objects)]
+        options = {"height": 432}  # leaves room for the topics on a laptop's first screen
+        if files_tab.open:
+            with files_tab:
+                files.controls(picture)
+    with left:
+        viewer.show(picture, layers, key="home", **options)
+    look_for(summary(picture))
+
+
 header("home")
 left, right = st.columns([3, 2], gap="medium")
-
 with right:
     photos.photo_uploader()
     samples_tab, objects_tab, mask_tab, files_tab = st.tabs(
         ["Samples", "Objects", "Mask", "Save and load"], key="home_tab", on_change="rerun"
     )
-    with st.container():
-        mask.apply_edits()
 
-picture = current_picture()
-options: dict[str, Any] = {}
-if mask_tab.open:
-    layers, options = mask.layers(picture, shade=0.55), mask.viewer_options()
-    with mask_tab:
-        mask.controls(picture)
-elif objects_tab.open:
-    layers, options = objects.layers(picture), objects.viewer_options()
-    with objects_tab:
-        objects.controls(picture)
-else:
-    layers = [*mask.layers(picture, shade=0.15), viewer.object_layer(picture.objects)]
-    if files_tab.open:
-        with files_tab:
-            files.controls(picture)
-    else:
-        with samples_tab:
-            photos.gallery()
-
-with left:
-    viewer.show(picture, layers, key="home", height=560 if options else 412, **options)
-look_for(summary(picture))
+workbench()
 if samples_tab.open:
-    topics.cards(picture)
+    with samples_tab:
+        photos.gallery()
+    topics.cards(current_picture())

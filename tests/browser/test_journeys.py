@@ -11,14 +11,14 @@ from vision.images import read_image
 from vision.masks import read_mask
 from vision.ui.page import PAGES
 
-TEAL, ORANGE = (20, 130, 140), (240, 130, 20)
+SAND, NAVY = (190, 170, 130), (10, 10, 200)  # nothing that a page draws is as blue
 
 
 @pytest.fixture
 def phone_photo(tmp_path):
-    """An orange block on teal, 1500 wide and 2000 high once it is turned upright."""
-    upright = np.full((2000, 1500, 3), TEAL, np.uint8)
-    upright[600:1400, 450:1050] = ORANGE
+    """A navy block on sand, 1500 wide and 2000 high once it is turned upright."""
+    upright = np.full((2000, 1500, 3), SAND, np.uint8)
+    upright[600:1400, 450:1050] = NAVY
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     Image.fromarray(np.rot90(upright)).save(tmp_path / "phone.jpg", exif=exif, quality=95)
@@ -36,11 +36,11 @@ def downloaded(tab, label):
     return download.value.path()
 
 
-def shows_orange(tab):
+def shows_block(tab):
     """Whether the photo's block is on screen in the page's first viewer, however dimmed."""
     pixels = read_image(tab.locator(".large .panels").first.screenshot()).astype(int)
     red, green, blue = pixels.transpose(2, 0, 1)
-    return ((red > 1.5 * green) & (green > 2.5 * blue)).mean() > 0.005
+    return (blue > 1.8 * np.maximum(red, green) + 20).mean() > 0.005
 
 
 def test_from_a_cold_link_through_an_upload_to_every_topic(tab, phone_photo):
@@ -48,18 +48,18 @@ def test_from_a_cold_link_through_an_upload_to_every_topic(tab, phone_photo):
         browser.visit(tab, f"{url}/default_boxes?sample=horses")
         menu = tab.get_by_test_id("stSidebar").inner_text()
         assert "Default boxes" in menu and "default_boxes" not in menu and "Zeigler" in menu
-        assert not shows_orange(tab)
+        assert not shows_block(tab)
 
         browser.follow_menu(tab, PAGES["home"].title)
         assert "horses" in tab.get_by_test_id("stAlert").first.inner_text()
         browser.upload(tab, phone_photo)
         assert "1,500 × 2,000 px" in tab.get_by_test_id("stAlert").first.inner_text()
 
-        for name in ("proposals", "default_boxes", "receptive_field"):
+        for name in ("proposals", "default_boxes", "receptive_field", "saliency"):
             browser.follow_menu(tab, PAGES[name].title)
             assert not browser.tracebacks(tab), name
             assert not tab.get_by_test_id("stAlertContentError").all_inner_texts(), name
-            assert shows_orange(tab), name
+            assert shows_block(tab), name
 
 
 def test_marks_are_drawn_saved_and_loaded_in_full_size_pixels(tab, app_url, phone_photo, tmp_path):

@@ -1,6 +1,8 @@
 import numpy as np
 
+from vision.boxes import iou
 from vision.images import encode_png
+from vision.picture import Objects
 from vision.saliency.maps import encode_map
 from vision.samples import load_sample
 from vision.ui.state import OWN_PHOTO
@@ -44,6 +46,8 @@ def test_the_own_photo_waits_while_a_sample_is_shown(open_page):
 def test_the_same_file_again_keeps_its_marks(open_page):
     cows = load_sample("cows")
     app = open_page("home", cows, home_tab="Objects")
+    upload(app, "other.png", PHOTO)
+    assert not own_photo(app).objects
     upload(app, "copy.jpg", cows.file)
     assert (own_photo(app).name, len(own_photo(app).objects)) == ("copy.jpg", 3)
 
@@ -69,3 +73,13 @@ def test_two_label_files_of_one_name_are_refused(open_page):
     app.session_state["home_tab"] = "Save and load"
     app.file_uploader[1].set_value([("a.json", text, "text/plain") for text in (b"1", b"2")]).run()
     assert "two files have this name" in app.error[0].value
+
+
+def test_detections_are_adopted_as_model_labelled(open_page):
+    cows = load_sample("cows")
+    app = open_page("home", cows.with_objects(Objects.of()), home_tab="Objects")
+    press(app, "Let the detector mark them", "Objects")
+    adopted = own_photo(app).objects
+    assert adopted.origin == "model-labelled by fast-rcnn"
+    assert iou(cows.objects.boxes[:1], adopted.boxes).max() > 0.5
+    assert "cow" in adopted.labels

@@ -9,11 +9,13 @@ import streamlit as st
 from vision.picture import Objects, Picture
 from vision.ui import state, theme, viewer
 from vision.ui.feedback import plain_errors
+from vision.ui.text import escape
 
 DRAWN = "drawn by you"
 _EDITED = ", edited by you"
 _SELECTED = "_selected_object"  # (the objects, an index into them): stale once they are replaced
-_NAME, _IGNORE = "object_name", "object_ignore"
+_NAME, _IGNORE, _ADOPT = "object_name", "object_ignore", "object_adopt"
+_DETECTOR = "fast-rcnn"
 
 
 def _selected(picture: Picture) -> int | None:
@@ -70,6 +72,23 @@ def _remove_selected() -> None:
         _store(Objects(boxes, labels, ignore, old.origin), None)
 
 
+def adopt_if_asked() -> None:
+    """Replace the objects with the shipped detector's, if its button was pressed."""
+    if not st.session_state.get(_ADOPT):
+        return
+    from vision.models import find_detector
+    from vision.ui.rcnn.detections import run_detector
+
+    with plain_errors():
+        run = run_detector(state.current_picture(), _DETECTOR, find_detector(_DETECTOR))
+        if found := run.detections():
+            origin = f"model-labelled by {_DETECTOR}"
+            state.set_objects(Objects.of(found.boxes, found.labels, origin=origin))
+        else:
+            known = escape(", ".join(run.detector.class_names))
+            st.warning(f"The detector finds nothing here, so nothing changed. It knows: {known}.")
+
+
 def layers(picture: Picture) -> list[viewer.Layer]:
     shown: list[viewer.Layer] = [viewer.object_layer(picture.objects)]
     if (index := _selected(picture)) is not None:
@@ -101,3 +120,5 @@ def controls(picture: Picture) -> None:
         empty = not picture.objects
         st.button("Clear all", on_click=state.set_objects, args=[Objects.of()], disabled=empty)
         st.button("Undo", on_click=state.undo, disabled=not state.can_undo())
+    st.button("Let the detector mark them", key=_ADOPT, icon=":material/frame_inspect:")
+    st.caption("Fast R-CNN's detections replace the objects, as model-labelled.")
