@@ -1,5 +1,7 @@
 """The `vision-explorer` command. A subcommand's module is imported only when it is needed."""
 
+import atexit
+import gc
 import warnings
 from importlib import import_module
 from typing import Any
@@ -78,6 +80,10 @@ def main(context: click.Context) -> None:
     With no command, the app starts.
     """
     warnings.filterwarnings("ignore", module="PIL")  # a damaged file gets our one line instead
+    if context.invoked_subcommand not in (None, "app"):
+        # Sweeping torch's many long-lived objects, on import and at exit, costs over a second.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     if context.invoked_subcommand is None:
         from vision.cli.app import app
 

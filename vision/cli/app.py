@@ -5,9 +5,8 @@ from pathlib import Path
 
 import click
 
+from vision.app_folder import APP_FOLDER
 from vision.model_folder import USER_MODELS_VARIABLE, open_model_folder
-
-_PACKAGE = Path(__file__).parents[1]
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -26,6 +25,4 @@ def app(models: tuple[Path, ...] = (), streamlit_flags: tuple[str, ...] = ()) ->
 
     folders = [open_model_folder(path).path.resolve() for path in models]
     os.environ[USER_MODELS_VARIABLE] = os.pathsep.join(map(str, folders))
-    # A wheel carries the app inside the package; in a clone it lies beside it.
-    home = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
-    streamlit(["run", str(home / "app.py"), *streamlit_flags], prog_name="streamlit")
+    streamlit(["run", str(APP_FOLDER / "app.py"), *streamlit_flags], prog_name="streamlit")

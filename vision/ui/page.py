@@ -6,14 +6,13 @@ from pathlib import Path
 import streamlit as st
 from streamlit.navigation.page import Page
 
+from vision.app_folder import APP_FOLDER
 from vision.picture import Picture
 from vision.ui.feedback import plain_errors
 from vision.ui.state import current_picture, picture_switcher
 from vision.ui.text import escape
 
 _HERE = Path(__file__).parent
-_PACKAGED = _HERE.parent / "_app"  # where a wheel puts app.py and pages/
-APP_FOLDER = _PACKAGED if _PACKAGED.is_dir() else _HERE.parents[1]
 _NAVIGATED = "_navigated"
 
 
