@@ -20,6 +20,7 @@ from vision.cli.common import (
 )
 from vision.cli.saliency_scores import name_unpaired, show_interval, show_score
 from vision.errors import InputError
+from vision.model_folder import open_model_folder
 from vision.saliency.recipe import RECIPES, SHIPPED_LOSSES, VARIANTS
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ max_images_option = click.option(
     multiple=True,
     help="A decoder to train; may be repeated. By default bce, wiou and ppa (paper: ppa).",
 )
+@click.option("--from", "start", type=PATH, metavar="DIR", help="A model to go on training.")
 @epochs_option
 @max_images_option
 @click.option("--batch-size", type=click.IntRange(2), help="Instead of the recipe's.")
@@ -58,6 +60,7 @@ def train(
     out: Path,
     recipe_name: str,
     losses: tuple[str, ...],
+    start: Path | None,
     test: Path | None,
     terms: str,
     as_json: bool,
@@ -69,6 +72,7 @@ def train(
     pairs, test_pairs = _find_pairs(data), _find_pairs(test) if test else []
     if settings["epochs"] is None:
         recipe = recipe.long_enough_for(len(pairs))
+    earlier = open_model_folder(start, "saliency") if start else None
     card = model_card(data, terms)
 
     from vision.saliency.metrics import TITLES
@@ -77,7 +81,14 @@ def train(
     with progress_bar() as progress:
         names = list(dict.fromkeys(losses or usual))
         card = train_saliency(
-            pairs, out, recipe, names, test_pairs=test_pairs, card=card, progress=progress
+            pairs,
+            out,
+            recipe,
+            names,
+            start=earlier,
+            test_pairs=test_pairs,
+            card=card,
+            progress=progress,
         ).card
     if processes.rank() > 0:
         return

@@ -24,7 +24,7 @@ from vision.saliency.maps import render_maps
 from vision.saliency.metrics import MapScores, Summary, score_map, summarise
 from vision.saliency.model import SaliencyModel
 from vision.saliency.pairs import Pair
-from vision.saliency.recipe import VARIANTS, Recipe
+from vision.saliency.recipe import VARIANTS, Architecture, Recipe
 from vision.training import Schedule, fit, shuffled_batches
 
 MIN_PAIRS = 4
@@ -62,19 +62,28 @@ def train_saliency(
     recipe: Recipe,
     names: Sequence[str],
     *,
+    start: ModelFolder | None = None,
     test_pairs: Sequence[Pair] = (),
     card: dict[str, Any] | None = None,
     progress: Progress = silent,
 ) -> ModelFolder:
-    """Train one decoder for each of `names` in `VARIANTS`, score them, and write a model folder."""
+    """Train one decoder for each of `names` in `VARIANTS`, score them, and write a model folder.
+
+    With `start`, they go on from that model's decoders of the same names.
+    """
     if recipe.architecture.cnn_is_trained and len(names) > 1:
         raise InputError("A backbone that trains belongs to one loss: choose it with --loss")
     split = split_pairs(pairs, recipe.max_images)
     files = [file for pair in split.pairs for file in pair]
-    work = begin_training(out, fingerprint([recipe.to_json(), list(names)], files))
+    if start and not _can_go_on_from(start, recipe, names):
+        raise InputError(f"{start.path}: was trained with another --recipe or other --loss")
+    work = begin_training(out, fingerprint([recipe.to_json(), names, start and start.card], files))
     encoder = Encoder(recipe.architecture, cnn_is_pretrained=True, progress=progress)
     examples = cache_examples(split.pairs, encoder, progress)
     model = SaliencyModel(encoder, {name: VARIANTS[name] for name in names}, recipe.seed)
+    if start:
+        model.trained_parts().load_state_dict(start.tensors(), strict=False)
+        card = (card or {}) | {"started_from": start.card}
     losses = fit_decoders(model, examples, split.learned, recipe, work / "checkpoint", progress)
 
     summaries = {}
@@ -100,6 +109,11 @@ def train_saliency(
     }
     weights = model.trained_parts().state_dict()
     return save_model_folder(out, "saliency", model.settings(), (card or {}) | measured, weights)
+
+
+def _can_go_on_from(start: ModelFolder, recipe: Recipe, names: Sequence[str]) -> bool:
+    architecture = Architecture.from_json(start.settings["architecture"])
+    return architecture == recipe.architecture and set(names) <= set(start.settings["variants"])
 
 
 def fit_decoders(
