@@ -11,6 +11,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from vision import processes
 from vision.cli.common import PATH, print_text, progress_bar
 from vision.cli.labels import load_labels, voc_origin_option
 from vision.errors import InputError
@@ -99,15 +100,16 @@ def _train(
     from vision.rcnn.training import train
 
     card = {"data": data.resolve().name, "terms": terms, "command": _command_as_typed()}
-    warn = partial(print_text, err=True)
+    say = print_text if processes.rank() == 0 else lambda *_, **__: None
+    warn = partial(say, err=True)
     with progress_bar() as progress:
         settings = replace(preset, **changes)
         folder = train(
             labels, out, settings, hold_out=hold_out, card=card, warn=warn, progress=progress
         )
     if (score := folder.card["scores"].get("held_out_mean_ap")) is not None:
-        print_text(f"mAP {100 * score:.1f} on {folder.card['held_out']:,} images kept aside")
-    print_text(f"Wrote {out}")
+        say(f"mAP {100 * score:.1f} on {folder.card['held_out']:,} images kept aside")
+    say(f"Wrote {out}")
 
 
 def _command_as_typed() -> str:

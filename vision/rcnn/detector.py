@@ -10,6 +10,7 @@ from torch import Tensor
 
 from vision.boxes import Boxes, rescale
 from vision.detection.result import Detections
+from vision.devices import seeded
 from vision.errors import InputError
 from vision.images import Pixels, Size, shrink
 from vision.model_folder import ModelFolder
@@ -105,7 +106,8 @@ def load_detector(folder: ModelFolder, progress: Progress = silent) -> RegionDet
     try:
         settings = Settings(**{field.name: stored[field.name] for field in fields(Settings)})
         names = tuple(stored["classes"])
-        network = build_network(settings, len(names), trained=True, progress=progress)
+        with seeded(0):  # so as not to draw from another visitor's seeded random numbers
+            network = build_network(settings, len(names), trained=True, progress=progress)
         network.load_state_dict({key: tensors[f"network.{key}"] for key in network.state_dict()})
         svms, regressors = (
             Linear(np.asarray(tensors[f"{name}.weights"]), np.asarray(tensors[f"{name}.biases"]))
