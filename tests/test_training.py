@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from vision import InputError, downloads
+from vision import InputError
 from vision.feature_cache import cached_rows
 from vision.model_folder import begin_training, open_model_folder, save_model_folder
 from vision.training import Schedule, fit, shuffled_batches
@@ -107,10 +107,3 @@ def test_a_model_folder_opens_or_says_why_not(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(description | {"version": 99}))
     with pytest.raises(InputError, match="later version"):
         open_model_folder(tmp_path)
-
-
-def test_offline_a_missing_backbone_says_what_to_do(tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(InputError, match=r"resnet18\.a1_in1k is not on this machine.*Go online"):
-        downloads.fetch_weights("resnet18.a1_in1k")

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import timm
 import torch
+from safetensors.torch import load_file
+from timm.models.vision_transformer import checkpoint_filter_fn
 from torch import Tensor, nn
 
 from vision.devices import device, fast_dtype
@@ -32,11 +34,18 @@ def create_backbone(
     """A timm model without its classifier, in float32 on the CPU. `options` go to timm."""
     if not timm.is_model(name):
         raise InputError(f"{name}: timm has no model of this name")
-    if pretrained:
-        options["pretrained_cfg_overlay"] = {"file": str(fetch_weights(name, progress))}
-        if name.startswith("vit_"):
-            options["weight_init"] = "skip"  # a second of random numbers, only to be overwritten
-    return timm.create_model(name, pretrained=pretrained, **{"num_classes": 0, **options})
+    options = {"num_classes": 0, **options}
+    if not pretrained:
+        return timm.create_model(name, **options)
+    weights = fetch_weights(name, progress)
+    if "_dinov2" not in name:
+        overlay = {"file": str(weights)}
+        return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay, **options)
+    # This skips a second of random numbers. It is safe since DINOv2's file holds all its tensors.
+    with torch.device("meta"):
+        network = timm.create_model(name, weight_init="skip", **options)
+    network.load_state_dict(checkpoint_filter_fn(load_file(weights), network), assign=True)
+    return network
 
 
 class FeatureMaps(nn.Module):
