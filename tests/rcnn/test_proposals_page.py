@@ -15,8 +15,11 @@ def test_switching_everything_off_is_explained(open_page):
     assert "at least one" in open_page("proposals", without=["HSV", "Lab"]).error[0].value
 
 
-def test_merges_step_one_at_a_time(open_page):
+def test_merges_step_one_at_a_time_beside_the_full_tree(open_page, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("vision.ui.viewer.panels", lambda panels, **_: drawn.extend(panels))
     page = open_page("proposals", **{"proposal-view": "Merges", "without": ["colour"]})
+    assert ["colour" in panel.title for panel in drawn] == [False, True]
     before = int(page.info[0].value.split()[1].replace(",", ""))
     assert "texture + size + fill" in page.info[0].value
     next(button for button in page.button if button.label == "Merge").click().run()

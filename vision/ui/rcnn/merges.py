@@ -37,16 +37,13 @@ def show(
         segments = len(tree.children) + 1
         left = _choose_regions_left(segments)
     done = segments - left
-    panels = [_panel(picture, tree, done, "")]
-    # The same segments, grouped with nothing switched off.
-    whole = next(
-        s for s in full.trees if s[:2] == strategy[:2] and set(strategy[2]) <= set(s[2])
-        if s == strategy or strategy not in full.trees
-    )  # fmt: skip
-    if whole != strategy:
+    whole = strategy._replace(similarities="".join(SIMILARITIES))
+    if whole in found.trees:
+        panels = [_panel(picture, tree, done, "")]
+    else:  # a similarity is off, so show the same segments grouped by all four
         panels = [
-            _panel(picture, trees[s], done, _sum_name(s.similarities))
-            for trees, s in ((found.trees, strategy), (full.trees, whole))
+            _panel(picture, tree, done, _sum_name(strategy.similarities)),
+            _panel(picture, full.trees[whole], done, _sum_name(whole.similarities)),
         ]
     with view:
         legend = {"next to merge": _PAIR[0], "with": _PAIR[1], "the box they add": theme.PROPOSAL}

@@ -71,7 +71,12 @@ def _ablation(rows: pd.DataFrame) -> None:
     with left:
         stages = rows[most].drop(columns="proposals")
         names = {"fine_tuned": "fine-tuned", "scorer": "scored by", "second_look": "second look"}
-        charts.table(stages.rename(columns=names), "ablation")
+        for stage in ("fine_tuned", "regression", "second_look"):
+            stages[stage] = np.where(stages[stage], "yes", "no")
+        formats = {"mAP": st.column_config.NumberColumn(format="%.1f")}
+        charts.table(
+            stages.rename(columns=names), "ablation", column_config=formats, height="content"
+        )
     with right:
         counts = rows[complete].sort_values("proposals")
         figure = go.Figure(go.Scatter(x=counts["proposals"], y=counts["mAP"], mode="lines+markers"))
