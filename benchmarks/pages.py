@@ -17,7 +17,7 @@ from playwright.sync_api import Page
 
 from benchmarks.browser import IS_IDLE, chromium, new_tab, serve, settle, tracebacks, visit
 from benchmarks.peers import report
-from vision.ui.page import PAGES, page_path
+from vision.ui.page import PAGES
 
 REPEATS = 5
 EMPTY_PAGE = "import streamlit as st\nst.write(st.slider('Value', 0, 100, 50))\n"
@@ -119,4 +119,4 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or [name for name in PAGES if page_path(name).exists()])
+    main(sys.argv[1:] or list(PAGES))

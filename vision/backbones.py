@@ -43,7 +43,7 @@ def create_backbone(
         return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay, **options)
     # This skips a second of random numbers. It is safe since DINOv2's file holds all its tensors.
     with torch.device("meta"):
-        network = timm.create_model(name, weight_init="skip", **options)
+        network: Any = timm.create_model(name, weight_init="skip", **options)
     network.load_state_dict(checkpoint_filter_fn(load_file(weights), network), assign=True)
     return network
 
@@ -90,7 +90,7 @@ def freeze(module: nn.Module) -> nn.Module:
     """Ready a module, in place, for fast inference: on the device, in its fast precision."""
     module.eval().requires_grad_(False).to(device(), fast_dtype())
     if device().type == "cpu" and fast_dtype() == torch.bfloat16:
-        for part in module.modules():
+        for part in module.modules():  # there, two plain products beat torch's fused attention
             if isinstance(part, timm.layers.Attention):
-                part.fused_attn = False  # there, two plain products beat torch's fused kernel
-    return module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+                part.fused_attn = False  # type: ignore[misc]
+    return module.to(memory_format=torch.channels_last)

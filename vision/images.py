@@ -143,7 +143,7 @@ def size_within(size: Size, max_side: int) -> Size:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def resize(pixels: NDArray[np.generic], size: Size) -> NDArray:
+def resize(pixels: NDArray, size: Size) -> NDArray:
     """Resize `[H, W]` or `[H, W, C]` to `size`: by area when shrinking, else bilinearly."""
     height, width = size
     # Area averaging is slow at fractional factors, so exact halvings do most of a large shrink.
@@ -157,7 +157,7 @@ def resize(pixels: NDArray[np.generic], size: Size) -> NDArray:
     return cv2.resize(pixels, (width, height), interpolation=method)
 
 
-def shrink(pixels: NDArray[np.generic], max_side: int) -> NDArray:
+def shrink(pixels: NDArray, max_side: int) -> NDArray:
     """Scale down, never up, until the longer side is at most `max_side`."""
     return resize(pixels, size_within((pixels.shape[0], pixels.shape[1]), max_side))
 

@@ -5,7 +5,7 @@ import pytest
 
 from vision.images import encode_png
 from vision.picture import Objects, Picture
-from vision.ui.page import PAGES, page_path
+from vision.ui.page import PAGES
 
 MARKUP = "<b>**x**</b>"
 
@@ -35,7 +35,7 @@ ODD = {
 
 
 @pytest.mark.parametrize("odd", ODD)
-@pytest.mark.parametrize("name", [name for name in PAGES if page_path(name).exists()])
+@pytest.mark.parametrize("name", PAGES)
 def test_the_page_shows_a_result_and_keeps_names_as_text(open_page, name, odd):
     app = open_page(name, ODD[odd])
     assert [error.value for error in app.error] == []

@@ -29,9 +29,7 @@ _DEFAULT = click.core.ParameterSource.DEFAULT
 
 images_argument = click.argument("images", nargs=-1, required=True, type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
-terms_option = click.option(
-    "--terms", default="", help="Credit for the data, for the card."
-)
+terms_option = click.option("--terms", default="", help="Credit for the data, for the card.")
 
 
 class Number(click.FloatRange):

@@ -61,8 +61,8 @@ class Architecture:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Architecture":
-        tuples = {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
-        return cls(**(stored | tuples))
+        stored = {name: tuple(v) if isinstance(v, list) else v for name, v in stored.items()}
+        return cls(**stored)
 
 
 @dataclass(frozen=True)

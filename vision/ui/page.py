@@ -57,10 +57,9 @@ def page_path(name: str) -> Path:
 def _navigation() -> Page:
     sections: dict[str, list[Page]] = {}
     for name, entry in PAGES.items():
-        if page_path(name).exists():
-            icon = f":material/{entry.icon}:"
-            page = st.Page(page_path(name), title=entry.title, icon=icon, default=name == "home")
-            sections.setdefault(entry.section, []).append(page)
+        icon = f":material/{entry.icon}:"
+        page = st.Page(page_path(name), title=entry.title, icon=icon, default=name == "home")
+        sections.setdefault(entry.section, []).append(page)
     st.session_state[_NAVIGATED] = True
     return st.navigation(sections, expanded=True)
 
@@ -96,5 +95,4 @@ def header(name: str) -> Picture:
 def link(name: str, label: str | None = None) -> None:
     """A link to another page, such as `link("home", "Mark some objects")`."""
     entry = PAGES[name]
-    if page_path(name).exists():
-        st.page_link(page_path(name), label=label or entry.title, icon=f":material/{entry.icon}:")
+    st.page_link(page_path(name), label=label or entry.title, icon=f":material/{entry.icon}:")

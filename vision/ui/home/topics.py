@@ -75,16 +75,15 @@ _TOPICS: dict[str, tuple[str, Callable[[Picture], viewer.Panel]]] = {
 
 
 def cards(picture: Picture) -> None:
-    topics = {name: topic for name, topic in _TOPICS.items() if page_path(name).exists()}
-    for name in topics:
+    for name in _TOPICS:
         if viewer.take_event(f"glimpse-{name}"):
             st.switch_page(page_path(name))
-    columns = st.columns(len(topics), gap="xsmall")
+    columns = st.columns(len(_TOPICS), gap="xsmall")
     holders = [column.container(border=True, height="stretch", gap="xsmall") for column in columns]
-    for holder, (name, (title, _)) in zip(holders, topics.items(), strict=True):
+    for holder, (name, (title, _)) in zip(holders, _TOPICS.items(), strict=True):
         with holder:
             link(name, f"**{title}** →")
-    for holder, (name, (_, glimpse)) in zip(holders, topics.items(), strict=True):
+    for holder, (name, (_, glimpse)) in zip(holders, _TOPICS.items(), strict=True):
         with holder:
             try:
                 panel = glimpse(picture)

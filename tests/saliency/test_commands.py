@@ -1,0 +1,127 @@
+import json
+import os
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from vision import read_mask
+from vision.cli import main
+from vision.model_folder import USER_MODELS_VARIABLE, open_model_folder
+from vision.saliency.maps import read_map
+
+
+def run(*words):
+    return CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
+
+
+def in_two_processes(*words, cache):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    # A port of the system's choosing, on this machine only.
+    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    on_cpu = {"VISION_EXPLORER_CACHE": str(cache), "CUDA_VISIBLE_DEVICES": ""}
+    command = [*launcher, "-m", "vision", *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | on_cpu)
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Red discs on noise, with their masks."""
+    folder, random = tmp_path_factory.mktemp("discs"), np.random.default_rng(0)
+    (folder / "images").mkdir()
+    (folder / "masks").mkdir()
+    for number in range(10):
+        centre = random.integers(25, 45, 2).tolist()
+        mask = cv2.circle(np.zeros((70, 90), np.uint8), centre, 20, 255, -1)
+        photo = np.where(mask[..., None], (30, 30, 220), random.integers(90, 140, (70, 90, 3)))
+        cv2.imwrite(str(folder / f"images/{number}.jpg"), photo.astype(np.uint8))
+        cv2.imwrite(str(folder / f"masks/{number}.png"), mask)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(data, tmp_path_factory):
+    """Trained by two processes under torchrun."""
+    folder = tmp_path_factory.mktemp("training")
+    options = ["--loss", "bce", "--epochs", 20, "--batch-size", 4, "--rate", 0.02, "--json"]
+    (record,) = in_two_processes(
+        "train", "saliency", data, "--out", folder / "mine", *options, cache=folder
+    )
+    assert record["model"] == str(folder / "mine")
+    return folder / "mine"
+
+
+def test_data_parallel_training_learns_and_writes_one_model(model):
+    card = open_model_folder(model, "saliency").card
+    assert card["loss"]["last_tenth"] < card["loss"]["first_tenth"] / 4
+    assert card["scores"]["held_out"]["bce"]["mae"] < 0.05
+    assert sorted(file.name for file in model.iterdir()) == ["model.json", "weights.safetensors"]
+    assert str(model.parent) not in json.dumps(card)
+
+
+def test_training_goes_on_from_a_model_of_the_same_recipe(data, model, tmp_path, monkeypatch):
+    monkeypatch.setenv("VISION_EXPLORER_CACHE", str(model.parent))
+    words = ["train", "saliency", data, "--from", model, "--out", tmp_path, "--epochs", 1, "--json"]
+    assert "another --recipe or other --loss" in run(*words).stderr
+    card = json.loads(run(*words, "--loss", "bce").stdout)
+    assert card["loss"]["first_tenth"] < card["started_from"]["loss"]["first_tenth"] / 2
+
+
+def test_two_processes_write_the_maps_that_one_does(data, model, tmp_path):
+    words = ["saliency", data / "images", "--model", model, "--json", "--out"]
+    assert len(in_two_processes(*words, tmp_path / "two", cache=tmp_path)) == 10
+    assert run(*words, tmp_path / "one").exit_code == 0
+    for number in range(10):
+        one, two = (read_map(tmp_path / name / f"{number}.png") for name in ("one", "two"))
+        assert np.abs(one.astype(int) - two).mean() < 0.5
+        assert ((one > 127) == read_mask(data / f"masks/{number}.png")).mean() > 0.95
+
+
+def test_saliency_goes_past_bad_files_and_overwrites_only_its_own_maps(data, model, tmp_path):
+    (tmp_path / "broken.jpg").write_bytes(b"not a picture")
+    (tmp_path / "1.png").write_bytes(mask := (data / "masks/1.png").read_bytes())
+    photos = [tmp_path / "broken.jpg", data / "images/0.jpg", data / "images/1.jpg"]
+    for _ in range(2):
+        result = run("saliency", *photos, "--model", model, "--out", tmp_path, "--json")
+        assert result.exit_code == 1
+        assert json.loads(result.stdout)["map"] == str(tmp_path / "0.png")
+        assert "broken.jpg: broken" in result.stderr and "would overwrite" in result.stderr
+    assert (tmp_path / "1.png").read_bytes() == mask
+    twins = run(
+        "saliency", data / "images/2.jpg", data / "masks/2.png", "--model", model, "--out", tmp_path
+    )
+    assert twins.exit_code == 1 and not (tmp_path / "2.png").exists()
+
+
+def test_a_users_model_opens_in_the_app(model, open_page, monkeypatch):
+    monkeypatch.setenv(USER_MODELS_VARIABLE, str(model))
+    app = open_page("saliency", **{"saliency-model": "1: mine"})
+    assert "**BCE**" in app.info[0].value and "PPA" not in app.info[0].value
+
+
+def test_score_names_leftovers_lists_the_worst_and_compares(data, tmp_path):
+    for number in range(9):
+        mask = cv2.imread(str(data / f"masks/{number}.png"), cv2.IMREAD_GRAYSCALE)
+        cv2.imwrite(str(tmp_path / f"{number}.png"), np.roll(mask, number + 1, axis=1))
+    result = run("score", tmp_path, data / "masks", "--against", data / "masks", "--json")
+    record = json.loads(result.stdout)
+    assert (result.exit_code, record["images"], record["against"]["images"]) == (0, 9, 9)
+    assert record["unpaired"] == [str(data / "masks/9.png")] and "9.png" in result.stderr
+    assert record["worst"][0]["map"] == str(tmp_path / "8.png")
+    difference = record["against"]["differences"]["mae"]
+    assert difference["mean"] == pytest.approx(record["mae"]) and not difference["within_noise"]
+    assert (
+        "Weighted F"
+        in run("score", tmp_path, data / "masks", "--against", tmp_path, "--curves").stdout
+    )
+
+
+def test_score_refuses_a_map_of_another_shape(data, tmp_path):
+    cv2.imwrite(str(tmp_path / "square.png"), np.zeros((50, 50), np.uint8))
+    result = run("score", tmp_path / "square.png", data / "masks/0.png")
+    assert result.exit_code == 1 and "aspect ratio" in result.stderr
