@@ -6,7 +6,7 @@ from streamlit.delta_generator import DeltaGenerator
 from vision.errors import InputError
 from vision.models import list_detectors
 from vision.ui import viewer
-from vision.ui.feedback import show_error
+from vision.ui.feedback import fragment, show_error
 from vision.ui.page import header
 from vision.ui.state import linked
 
@@ -57,7 +57,7 @@ def start_following(_: viewer.Event) -> None:
     st.session_state[STEP] = next(iter(STEPS))
 
 
-@st.fragment
+@fragment
 def explore(
     runs: list[detections.Run], top: DeltaGenerator, view: DeltaGenerator, side: DeltaGenerator
 ) -> None:

@@ -6,7 +6,7 @@ import streamlit as st
 
 from vision.picture import Picture
 from vision.ui import viewer
-from vision.ui.feedback import look_for
+from vision.ui.feedback import fragment, look_for
 from vision.ui.home import files, mask, objects, photos, topics
 from vision.ui.page import header
 from vision.ui.state import current_picture
@@ -27,7 +27,7 @@ def summary(picture: Picture) -> str:
     )
 
 
-@st.fragment  # an edit redraws this much, and not the menu or the uploader
+@fragment  # an edit redraws this much, and not the menu or the uploader
 def workbench() -> None:
     with right.container():
         mask.apply_edits()

@@ -9,7 +9,7 @@ from vision.receptive_field.chain import Link
 from vision.receptive_field.layer_list import all_layers, pair_text
 from vision.receptive_field.result import Trace
 from vision.ui import charts
-from vision.ui.feedback import look_for, plain_errors, show_error
+from vision.ui.feedback import fragment, look_for, plain_errors, show_error
 from vision.ui.page import header
 from vision.ui.receptive_field import choice, diagrams, tables, unit
 from vision.ui.state import linked
@@ -48,7 +48,7 @@ end = more.selectbox(
 links = network.links(ends.get(end or ""))
 
 
-@st.fragment
+@fragment
 def explore(trace: Trace, links: list[Link], view: DeltaGenerator, stepper: DeltaGenerator) -> None:
     path = [layer for link in links if (layer := trace.layers[link.layer]).axes]
     if not path:

@@ -5,6 +5,7 @@ import streamlit as st
 from vision.masks import Mask
 from vision.model_folder import ModelFolder
 from vision.picture import Picture
+from vision.ui.feedback import fragment
 from vision.ui.page import header, link
 from vision.ui.saliency import comparison, results
 from vision.ui.saliency.study import show_study
@@ -12,7 +13,7 @@ from vision.ui.state import linked
 from vision.ui.text import escape
 
 
-@st.fragment
+@fragment
 def maps_and_controls(picture: Picture, folder: ModelFolder) -> None:
     logits = results.logits_of(picture, folder)
     compared = comparison.compare(results.maps_of(picture, folder), logits)
@@ -34,7 +35,7 @@ def maps_and_controls(picture: Picture, folder: ModelFolder) -> None:
     comparison.say_what_to_see(compared)
 
 
-@st.fragment
+@fragment
 def scores(picture: Picture, mask: Mask, folder: ModelFolder) -> None:
     stretch = st.toggle(
         "Stretch each map to 0..1 first",

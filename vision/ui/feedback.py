@@ -2,14 +2,17 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import ParamSpec
 
 import streamlit as st
 
 from vision.errors import InputError
 from vision.progress import Progress
 from vision.ui.text import escape
+
+P = ParamSpec("P")
 
 _SECONDS_BETWEEN_REPORTS = 0.1
 
@@ -53,3 +56,8 @@ def plain_errors() -> Iterator[None]:
         yield
     except InputError as error:
         show_error(error)
+
+
+def fragment(draw: Callable[P, None]) -> Callable[P, None]:
+    """`st.fragment`, which would by itself show an `InputError` as a traceback."""
+    return st.fragment(plain_errors()(draw))

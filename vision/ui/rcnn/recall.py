@@ -12,7 +12,7 @@ from vision.rcnn.recall import FOUND_IOU, Coverage, cover
 from vision.rcnn.search import Proposals
 from vision.ui import charts, theme, viewer
 from vision.ui.cache import cached
-from vision.ui.feedback import look_for
+from vision.ui.feedback import fragment, look_for
 from vision.ui.page import link
 from vision.ui.rcnn.browse import TOPS, choose_top
 from vision.ui.text import count, escape
@@ -56,7 +56,7 @@ def show(
     charts.chart(figure, "recall")
 
 
-@st.fragment
+@fragment
 def _best_proposals(
     picture: Picture, found: Proposals, view: DeltaGenerator, side: DeltaGenerator
 ) -> None:

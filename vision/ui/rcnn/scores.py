@@ -10,6 +10,7 @@ import streamlit as st
 from vision.model_folder import ModelFolder
 from vision.models import saved_scores
 from vision.ui import charts, theme
+from vision.ui.feedback import fragment
 from vision.ui.state import linked
 from vision.ui.text import escape, escape_plotly
 
@@ -32,7 +33,7 @@ def show(name: str, folder: ModelFolder) -> None:
         _ablation(pd.DataFrame(record["ablation"]))
 
 
-@st.fragment
+@fragment
 def _curves(name: str, classes: dict[str, Any]) -> None:
     ranked = sorted(classes, key=lambda label: -classes[label]["ap"])
     left, right = st.columns([7, 3])

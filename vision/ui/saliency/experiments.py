@@ -8,7 +8,7 @@ from vision.saliency import faults
 from vision.ui import theme, viewer
 from vision.ui.cache import cached
 from vision.ui.charts import chart, table
-from vision.ui.feedback import look_for
+from vision.ui.feedback import fragment, look_for
 from vision.ui.saliency.case import Case, fault_slider
 from vision.ui.saliency.loss_maps import prediction_panel
 from vision.ui.saliency.results import title
@@ -42,7 +42,7 @@ def _listed(values: dict[str, float], names: tuple[str, ...]) -> str:
     return " · ".join(f"{title(name)} {values[name]:.4f}" for name in names)
 
 
-@st.fragment
+@fragment
 def show_faults(case: Case) -> None:
     import pandas as pd
 
@@ -86,7 +86,7 @@ def _wrong_pixels(case: Case, key: str) -> int:
     return max(1, min(area, case.mask.size - area) * share // 100)
 
 
-@st.fragment
+@fragment
 def _structure(case: Case) -> None:
     st.markdown("##### 1. BCE scores each pixel alone, whatever shape the errors make")
     count = _wrong_pixels(case, "structure")
@@ -105,7 +105,7 @@ def _values_by_scale(case: Case) -> dict[int, dict[str, float]]:
     return {size: _values(case, faults.half_found(mask), mask) for size, mask in masks.items()}
 
 
-@st.fragment
+@fragment
 def _dilution(case: Case) -> None:
     import plotly.graph_objects as go
 
@@ -133,7 +133,7 @@ def _dilution(case: Case) -> None:
     )
 
 
-@st.fragment
+@fragment
 def _hard_pixels(case: Case) -> None:
     from vision.saliency.analysis import alpha_map
 

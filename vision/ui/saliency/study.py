@@ -8,6 +8,7 @@ from vision.saliency.metrics import TITLES
 from vision.saliency.study import BASELINE, shipped_study, verdict
 from vision.ui import theme
 from vision.ui.charts import chart, table
+from vision.ui.feedback import fragment
 from vision.ui.saliency.comparison import METRIC_HELP
 from vision.ui.saliency.results import title
 from vision.ui.state import linked
@@ -19,7 +20,7 @@ _COLOURS = {
 }
 
 
-@st.fragment
+@fragment
 def show_study() -> None:
     study = shipped_study()
     st.subheader("Does it hold beyond one picture?", anchor=False)
