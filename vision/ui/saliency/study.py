@@ -40,8 +40,8 @@ def show_study() -> None:
         st.caption(f"{METRIC_HELP[metric]} PPA scores {results[BASELINE]['mean']:.4f}.")
         for outcome, wording in [
             ("worse than PPA", "Worse than PPA, as the paper would have it"),
-            ("within noise", "Within noise of PPA"),
-            ("better than PPA", "Better than PPA, against the paper"),
+            ("within noise", "Within noise, so no support for the paper's choice"),
+            ("better than PPA", "Better than PPA, against the paper's choice"),
         ]:
             if names := [title(n) for n, r in results.items() if verdict(metric, r) == outcome]:
                 st.markdown(f"**{wording}:** {', '.join(names)}.")
