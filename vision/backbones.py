@@ -36,7 +36,7 @@ def create_backbone(
         raise InputError(f"{name}: timm has no model of this name")
     options = {"num_classes": 0, **options}
     if not pretrained:
-        return timm.create_model(name, **options)
+        return timm.create_model(name, pretrained=False, **options)
     weights = fetch_weights(name, progress)
     if "_dinov2" not in name:
         overlay = {"file": str(weights)}

@@ -54,7 +54,7 @@ def data(tmp_path_factory):
 def offline(tmp_path_factory):
     create = timm.create_model
 
-    def seeded(name, pretrained, pretrained_cfg_overlay=None, weight_init=None, **options):
+    def seeded(name, pretrained, pretrained_cfg_overlay=None, **options):
         with torch.random.fork_rng():
             torch.manual_seed(0)
             tiny = {"embed_dim": 24, "depth": 7} if name.startswith("vit_") else {}

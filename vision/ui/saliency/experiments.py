@@ -55,7 +55,8 @@ def show_faults(case: Case) -> None:
         items = [prediction_panel(case, p, case.mask, name) for name, p in predictions.items()]
         viewer.panels(items, key="faults", columns=3, height=240)
     values = pd.DataFrame({n: _values(case, p, case.mask) for n, p in predictions.items()}).T
-    ranks = values.round(6).rank(ascending=False, method="min").astype(int)
+    # Equal losses share a rank, though their sums may differ in the last digits.
+    ranks = values.apply(lambda loss: loss.map(lambda own: 1 + (loss > own * (1 + 1e-4)).sum()))
     if (ranks["bce"] == ranks["ppa"]).all():
         look_for("BCE and PPA put these faults in one order. Move a slider until they part.")
     else:
