@@ -8,17 +8,13 @@ from vision.ssd.settings import STAGES, Settings
 from vision.ui.feedback import progress_bar
 from vision.ui.page import header
 from vision.ui.ssd import mining_views
-from vision.ui.ssd.predictions import offer_detections, predictions_of
+from vision.ui.ssd.predictions import offer_detections, predictions_of, step_of
 from vision.ui.state import linked
 
 
 def scene_at(stage: str) -> mining_views.Scene:
-    from vision.ssd.step import look_at_step
-
     boxes = rescale(picture.objects.boxes, picture.size, settings.config.input_size)
-    step = look_at_step(
-        predictions[stage], settings, boxes, picture.objects.labels, threshold, ratio
-    )
+    step = step_of(picture, folders[model], stage, boxes, picture.objects.labels, threshold, ratio)
     return mining_views.Scene(picture, settings.class_names, step)
 
 

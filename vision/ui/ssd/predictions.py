@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from vision.boxes import Boxes
 from vision.model_folder import ModelFolder
 from vision.picture import Objects, Picture
-from vision.progress import Progress
+from vision.progress import Progress, silent
 from vision.ssd.settings import Settings
 from vision.ui import theme, viewer
 from vision.ui.cache import cached
@@ -20,6 +21,7 @@ from vision.ui.text import count
 if TYPE_CHECKING:
     from vision.ssd.detector import SSDDetector
     from vision.ssd.network import Prediction
+    from vision.ssd.step import Step
 
 
 @cached(entries=1)
@@ -38,6 +40,23 @@ def predictions_of(
     detector = _detector(folder, progress)
     progress(0.7, "Scoring every default box")
     return detector.predict(picture.pixels)
+
+
+@cached(entries=16)
+def step_of(
+    picture: Picture,
+    folder: ModelFolder,
+    stage: str,
+    boxes: Boxes,
+    labels: Sequence[str],
+    threshold: float,
+    ratio: float,
+) -> "Step":
+    """One training step of the model at `stage`, on objects in network pixels."""
+    from vision.ssd.step import look_at_step
+
+    prediction = predictions_of(picture, folder, silent)[stage]
+    return look_at_step(prediction, Settings.of(folder), boxes, labels, threshold, ratio)
 
 
 def offer_detections(

@@ -19,6 +19,7 @@ from vision.ui.cache import cached
 from vision.ui.viewer.layers import Layer
 
 _LOSSLESS_PIXELS = 160 * 160  # small pictures are enlarged, and JPEG's blocks would show
+_INLINE_BYTES = 32_000  # for a smaller map, a request costs more than sending it every time
 _NUMBERS = ("boxes", "points", "lines", "extent", "groups", "fills")
 
 
@@ -38,7 +39,10 @@ class Media:
         binary = values.dtype == bool
         data = values.astype(np.uint8 if binary else "<f4", copy=False).tobytes()
         height, width = values.shape
-        url = self._serve(data, "application/octet-stream")
+        if len(data) <= _INLINE_BYTES:
+            url = f"data:;base64,{base64.b64encode(data).decode()}"
+        else:
+            url = self._serve(data, "application/octet-stream")
         return {"url": url, "height": height, "width": width, "binary": binary}
 
 
