@@ -1,7 +1,5 @@
 """The `train rcnn` and `train fast-rcnn` commands."""
 
-import math
-import shlex
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,12 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from vision import processes
-from vision.cli.common import PATH, print_text, progress_bar
+from vision.cli.common import PATH, Number, model_card, print_text, progress_bar, terms_option
 from vision.cli.labels import load_labels, voc_origin_option
-from vision.errors import InputError
 from vision.rcnn.settings import FAST_RCNN, RCNN, RCNN_PRESETS, Settings
 
 
@@ -28,7 +24,7 @@ def _options(defaults: Settings) -> Callable[[Callable[..., None]], Callable[...
     own = {
         "rcnn": [
             setting("warp-size", click.IntRange(32, 1024), "The side of each warp."),
-            setting("context-share", click.FloatRange(0, 0.4), "Of a warp's side, on each side."),
+            setting("context-share", Number(0, 0.4), "Of a warp's side, on each side."),
         ],
         "fast-rcnn": [setting("map-cells", click.IntRange(16, 4096), "In the shared feature map.")],
     }
@@ -44,12 +40,12 @@ def _options(defaults: Settings) -> Callable[[Callable[..., None]], Callable[...
         setting("backbone", str, "A timm model's name."),
         setting("proposals", click.IntRange(1, 10_000), "Regions scored in each picture."),
         *own[defaults.kind],
-        setting("epochs", click.FloatRange(0, 10_000, min_open=True), "Of fine-tuning."),
-        setting("rate", click.FloatRange(0, 1, min_open=True), "The peak learning rate."),
+        setting("epochs", Number(0, 10_000, min_open=True), "Of fine-tuning."),
+        setting("rate", Number(0, 1, min_open=True), "The peak learning rate."),
         setting("batch-regions", click.IntRange(8, 4096), "Regions in each step."),
         setting("svm-regions", click.IntRange(8, 10_000), "Per picture, for SVMs and regressors."),
         setting("seed", click.IntRange(0, 2**32), "For all that is random."),
-        click.option("--terms", default="", help="The data's credit and terms, for the card."),
+        terms_option,
         voc_origin_option,
     ]
 
@@ -92,14 +88,12 @@ def _train(
     **changes: Any,
 ) -> None:
     changes = {name: value for name, value in changes.items() if value is not None}
-    if any(isinstance(value, float) and math.isnan(value) for value in changes.values()):
-        raise InputError("a setting is NaN, where a number is needed")
     labels = load_labels(data, voc_from_zero).for_training(split)
     labels.require_pictures()
 
     from vision.rcnn.training import train
 
-    card = {"data": data.resolve().name, "terms": terms, "command": _command_as_typed()}
+    card = model_card(data, terms)
     say = print_text if processes.rank() == 0 else lambda *_, **__: None
     warn = partial(say, err=True)
     with progress_bar() as progress:
@@ -110,17 +104,3 @@ def _train(
     if (score := folder.card["scores"].get("held_out_mean_ap")) is not None:
         say(f"mAP {100 * score:.1f} on {folder.card['held_out']:,} images kept aside")
     say(f"Wrote {out}")
-
-
-def _command_as_typed() -> str:
-    """The running command, with paths cut to their last part so that a card can be shared."""
-    context = click.get_current_context()
-    words = ["vision-explorer", "train", str(context.info_name)]
-    for parameter in context.command.params:
-        name = str(parameter.name)
-        if name != "terms" and context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
-            value = context.params[name]
-            words += parameter.opts[:1] if isinstance(parameter, click.Option) else []
-            if value is not True:
-                words.append(value.resolve().name if isinstance(value, Path) else str(value))
-    return shlex.join(words)

@@ -141,7 +141,7 @@ def score_detections(detections: Sequence[Detections], labels: LabelSet) -> Eval
 
 
 def _count_objects(names: Sequence[str], labels: LabelSet) -> dict[str, int]:
-    scored = labels.classes[~(labels.difficult | labels.crowd)]
+    scored = labels.classes[~labels.ignore]
     counts = dict(zip(labels.class_names, np.bincount(scored).tolist(), strict=False))
     objects = {name: counts[name] for name in names if counts.get(name)}
     if not objects:

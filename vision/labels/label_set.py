@@ -103,6 +103,11 @@ class LabelSet:
         return (self[index] for index in range(len(self)))
 
     @property
+    def ignore(self) -> Flags:
+        """Which objects are never scored, `[N]`."""
+        return self.difficult | self.crowd
+
+    @property
     def image_of(self) -> Indices:
         """The image that each object is in, `[N]`."""
         return np.repeat(np.arange(len(self)), np.diff(self.starts))

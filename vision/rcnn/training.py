@@ -71,7 +71,7 @@ def train(
     detector = RegionDetector(settings, runner, heads, names)
 
     scores: dict[str, float] = {"final_loss": round(float(np.mean(losses[-50:])), 4)}
-    if any(held.class_names[c] in names for c in held.classes[~(held.difficult | held.crowd)]):
+    if any(held.class_names[c] in names for c in held.classes[~held.ignore]):
         result = evaluate(detector, held, progress)
         scores["held_out_mean_ap"] = round(result.mean_ap, 4)
         detector = replace(detector, min_score=round(result.best_threshold() or 0.0, 2))

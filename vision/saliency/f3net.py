@@ -122,7 +122,6 @@ class Decoder(nn.Module):
 
     def __init__(self, channels: Sequence[int], width: int, variant: Variant) -> None:
         super().__init__()
-        self.variant = variant
         count = variant.sub_decoders
         self.squeezes = nn.ModuleList(_layer(inputs, width, kernel=1) for inputs in channels)
         self.side_heads = nn.ModuleList(nn.Conv2d(width, 1, 3, padding=1) for _ in channels)

@@ -94,7 +94,7 @@ def named_loss(name: str, logits: Tensor, masks: Tensor, weights: Tensor | None 
     # Half precision cannot hold sums over a whole image.
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
     masks = masks.to(logits.dtype)
-    # A few images at a time stay in a CPU's cache, which is worth a factor of two.
+    # A few images at a time stay in a CPU's cache.
     step = max(1, _CACHED_PIXELS // masks[0].numel()) if logits.is_cpu else len(masks)
     terms, losses = LOSS_TERMS[name], []
     for start, some_logits in zip(range(0, len(masks), step), logits.split(step), strict=True):

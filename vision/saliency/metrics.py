@@ -237,12 +237,12 @@ def _extend(error: NDArray, truth: Pixels) -> NDArray:
 def _boundary_iou(predicted: NDArray, truth: Pixels) -> float:
     """IoU of the bands that run inside the two outlines; NaN if both shapes are empty."""
     reach = max(1, round(BOUNDARY_SHARE * float(np.hypot(*truth.shape))))
-    a, b = (inner_band(shape.view(bool), reach) for shape in (predicted, truth))
+    a, b = (_inner_band(shape.view(bool), reach) for shape in (predicted, truth))
     union = np.count_nonzero(a | b)
     return np.count_nonzero(a & b) / union if union else float("nan")
 
 
-def inner_band(mask: Mask, reach: int) -> Mask:
+def _inner_band(mask: Mask, reach: int) -> Mask:
     """The part of a mask within `reach` pixels of its outline or of the image's edge."""
     side = 2 * reach + 1
     # A box sum costs the same at any size, unlike an erosion.

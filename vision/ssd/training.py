@@ -118,7 +118,7 @@ def train_ssd(
         "final_loss": round(float(np.mean(losses[-100:])), 3),
     }
     held = labels.select(held_rows)
-    if not (held.difficult | held.crowd).all():
+    if not held.ignore.all():
         scores = _score(head, settings, views[0], held_rows, held)
         settings = replace(settings, min_score=round(scores.best_threshold() or 0.5, 2))
         card["held_out"] = {"images": len(held), "mean_ap": round(scores.mean_ap, 4)}

@@ -18,7 +18,9 @@ from vision.ui.viewer.wire import Media, layer_data
 Tool = Literal["click", "box", "brush"]  # "box" reports plain clicks too
 
 _HERE = Path(__file__).parent
-_JS = "\n".join((_HERE / name).read_text("utf-8") for name in ("layers.js", "viewer.js"))
+_JS = "\n".join(
+    (_HERE / name).read_text("utf-8") for name in ("layers.js", "download.js", "viewer.js")
+)
 _CSS = (_HERE / "viewer.css").read_text("utf-8")
 
 
