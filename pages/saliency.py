@@ -16,7 +16,7 @@ from vision.ui.text import escape
 @fragment
 def maps_and_controls(picture: Picture, folder: ModelFolder) -> None:
     logits = results.logits_of(picture, folder)
-    compared = comparison.compare(results.maps_of(picture, folder), logits)
+    compared = comparison.compare(picture, folder)
     top = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         view = st.segmented_control(
@@ -42,8 +42,7 @@ def scores(picture: Picture, mask: Mask, folder: ModelFolder) -> None:
         help="Published benchmarks do. It can turn an all-but-empty map into an object.",
         **linked("stretch"),
     )
-    maps, logits = results.maps_of(picture, folder), results.logits_of(picture, folder)
-    summaries = comparison.score_maps(maps, logits, mask, stretch)
+    summaries = comparison.score_maps(picture, folder, mask, stretch)
     comparison.show_scores(summaries)
     curves = st.expander("Precision against recall", on_change="rerun")
     if curves.open:

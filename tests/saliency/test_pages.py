@@ -1,10 +1,13 @@
 import io
 import re
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from benchmarks import browser
+from vision.images import encode_png
+from vision.picture import Picture
 from vision.saliency import open_saliency_model, score_map
 from vision.samples import load_sample
 
@@ -57,3 +60,9 @@ def test_a_click_opens_a_part_and_a_cut_out_downloads(tab, app_url, bird):
         tab.get_by_role("button", name="Cut-out").click()
     cut_out = Image.open(io.BytesIO(download.value.path().read_bytes()))
     assert (cut_out.mode, cut_out.size[::-1]) == ("RGBA", bird.size)
+
+
+def test_photos_that_the_network_sees_alike_keep_their_own_maps(open_page):
+    for size in ((20, 30), (40, 25)):
+        flat = Picture.read(encode_png(np.full((*size, 3), 90, np.uint8)), "flat.png")
+        assert not open_page("saliency", flat.with_mask(np.ones(size, bool))).error

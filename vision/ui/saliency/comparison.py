@@ -8,6 +8,7 @@ import streamlit as st
 
 from vision.images import Pixels
 from vision.masks import Mask
+from vision.model_folder import ModelFolder
 from vision.picture import Picture
 from vision.saliency.maps import Logits, cut_out, encode_map, render_maps
 from vision.saliency.metrics import TITLES, Summary, score_map, summarise
@@ -15,7 +16,7 @@ from vision.ui import theme, viewer
 from vision.ui.cache import cached
 from vision.ui.charts import chart, download, table
 from vision.ui.feedback import look_for
-from vision.ui.saliency.results import title
+from vision.ui.saliency.results import maps_of, title
 from vision.ui.viewer import HeatMap, MaskLayer, Panel
 
 METRIC_HELP = {
@@ -43,15 +44,15 @@ class Comparison:
 
 
 @cached(entries=4)
-def compare(_maps: dict[str, Pixels], logits: dict[str, Logits]) -> Comparison:
-    """The small `logits` stand for the maps in the cache's key."""
-    stack = np.stack(list(_maps.values())) / np.float32(255)
+def compare(picture: Picture, folder: ModelFolder) -> Comparison:
+    maps = maps_of(picture, folder)
+    stack = np.stack(list(maps.values())) / np.float32(255)
     highest, lowest = stack.max(0), stack.min(0)
     undecided = (np.abs(stack - 0.5) < 0.4).mean((1, 2)).tolist()
     return Comparison(
-        dict(zip(_maps, stack, strict=True)),
+        dict(zip(maps, stack, strict=True)),
         highest - lowest,
-        dict(zip(_maps, undecided, strict=True)),
+        dict(zip(maps, undecided, strict=True)),
         float(((highest > 0.5) & (lowest <= 0.5)).mean()),
     )
 
@@ -110,9 +111,10 @@ def offer_downloads(picture: Picture, logits: dict[str, Logits], name: str) -> N
 
 @cached(entries=16)
 def score_maps(
-    _maps: dict[str, Pixels], logits: dict[str, Logits], mask: Mask, stretch: bool
+    picture: Picture, folder: ModelFolder, mask: Mask, stretch: bool
 ) -> dict[str, Summary]:
-    return {name: summarise([score_map(m, mask, stretch=stretch)]) for name, m in _maps.items()}
+    maps = maps_of(picture, folder)
+    return {name: summarise([score_map(m, mask, stretch=stretch)]) for name, m in maps.items()}
 
 
 def show_scores(summaries: dict[str, Summary]) -> None:
