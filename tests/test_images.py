@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageCms
 
 from vision import InputError, images, read_image, read_mask
-from vision.masks import fit_mask
+from vision.masks import check_aspect, resize_mask
 
 
 def saved(image, format="PNG", **options):
@@ -111,6 +111,7 @@ def test_empty_and_full_masks_stay_so():
 
 
 def test_a_mask_is_resized_only_at_its_photos_aspect_ratio():
-    assert fit_mask(MASK, (300, 402), "m.png").mean() == pytest.approx(MASK.mean(), abs=0.01)
+    check_aspect(MASK.shape, (300, 402), "m.png")
+    assert resize_mask(MASK, (300, 402)).mean() == pytest.approx(MASK.mean(), abs=0.01)
     with pytest.raises(InputError, match=r"m\.png: the mask is 40x30 px and the picture 410x300"):
-        fit_mask(MASK, (300, 410), "m.png")
+        check_aspect(MASK.shape, (300, 410), "m.png")

@@ -49,9 +49,3 @@ def check_aspect(mask_size: Size, photo_size: Size, name: str) -> None:
             f"{name}: the mask is {mask_width}x{mask_height} px and the picture {width}x{height}; "
             "a mask needs its picture's aspect ratio, within 1%"
         )
-
-
-def fit_mask(mask: Mask, photo_size: Size, name: str) -> Mask:
-    """Resize a mask to its photo, unless their aspect ratios differ."""
-    check_aspect((mask.shape[0], mask.shape[1]), photo_size, name)
-    return resize_mask(mask, photo_size)

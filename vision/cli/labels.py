@@ -73,7 +73,7 @@ def _records(found: "LabelSet") -> list[dict[str, object]]:
     is_fraction = found.sizes[found.image_of, :1] == 0
     exact = found.boxes.astype(float)
     boxes = np.where(is_fraction, exact.round(7), exact.round(4)).tolist()
-    ignored = (found.difficult | found.crowd).tolist()
+    ignored = found.ignore.tolist()
     objects = [
         {"label": found.class_names[number], "box": box, "ignore": ignore}
         for number, box, ignore in zip(found.classes.tolist(), boxes, ignored, strict=True)
