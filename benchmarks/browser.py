@@ -15,15 +15,17 @@ from playwright.sync_api import Browser, Locator, Page, sync_playwright
 ROOT = Path(__file__).parents[1]
 PATIENCE_SECONDS = 240  # a first visit may compile code and download a backbone
 
-# JavaScript: whether the script has ended and all that it sent is drawn.
-IS_IDLE = """() => {
+JOB = "[data-testid=stProgress]:has([data-testid=stIconMaterial], span[role=img])"  # a job's bar
+
+# JavaScript: whether the script has ended and all that it sent, or all that `matters`, is drawn.
+IS_IDLE = """(matters = (host) => host.checkVisibility()) => {
   const viewers = [...document.querySelectorAll('[class*="st-key-viewer-"]')];
   const drawn = (host) => [...host.querySelectorAll("*")].some(
     (node) => node.shadowRoot?.querySelector('.viewer[aria-busy="false"]'));
   return document.querySelector('[data-test-script-state="notRunning"]')
     && document.querySelector('[data-testid="stElementContainer"]')
     && !document.querySelector('[data-testid="stSkeleton"]')
-    && viewers.every((host) => !host.checkVisibility() || drawn(host));
+    && viewers.every((host) => !matters(host) || drawn(host));
 }"""
 # It must stay so for longer than a widget waits before it sends its value.
 _SETTLED = f"""() => {{
@@ -131,6 +133,15 @@ def drag(tab: Page, key: str, start: tuple[float, float], end: tuple[float, floa
     tab.mouse.move(*point(tab, key, *end), steps=4)
     tab.mouse.up()
     settle(tab)
+
+
+def upload_marked(tab: Page, photo: Path) -> None:
+    """On the first page, upload a photo, then draw an object and cut out a mask in its middle."""
+    upload(tab, photo)
+    for name in ("Objects", "Mask"):
+        tab.get_by_role("tab", name=name).click()
+        settle(tab)
+        drag(tab, "home", (0.2, 0.15), (0.8, 0.85))
 
 
 def tracebacks(tab: Page) -> list[str]:

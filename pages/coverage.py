@@ -12,7 +12,7 @@ from vision.ssd.coverage import Audit, audit
 from vision.ui.cache import cached
 from vision.ui.charts import table
 from vision.ui.feedback import look_for, progress_bar
-from vision.ui.page import header
+from vision.ui.page import header, show_tabs
 from vision.ui.ssd import audit_views, config_editor, data_set, improving
 from vision.ui.state import linked
 from vision.ui.text import count, escape
@@ -83,19 +83,13 @@ with left:
 look_for(summary(result))
 audit_views.headline(result)
 
-titles = ["By class and size", "Worst objects", "Larger input", "Fit boxes", "Export"]
-tabs = st.tabs(
-    titles + ["Dropped rows"] * bool(labels.problems), key="coverage_tab", on_change="rerun"
-)
-views = [
-    lambda: audit_views.breakdown(result),
-    lambda: audit_views.worst_objects(result),
-    lambda: improving.larger_input(data, config, letterbox),
-    lambda: improving.fitting(data, config, letterbox),
-    lambda: improving.exports(config),
-    lambda: table(pd.DataFrame(map(asdict, labels.problems)), "dropped_rows"),
-]
-for tab, view in zip(tabs, views, strict=False):
-    if tab.open:
-        with tab:
-            view()
+views = {
+    "By class and size": lambda: audit_views.breakdown(result),
+    "Worst objects": lambda: audit_views.worst_objects(result),
+    "Larger input": lambda: improving.larger_input(data, config, letterbox),
+    "Fit boxes": lambda: improving.fitting(data, config, letterbox),
+    "Export": lambda: improving.exports(config),
+}
+if problems := labels.problems:
+    views["Dropped rows"] = lambda: table(pd.DataFrame(map(asdict, problems)), "dropped_rows")
+show_tabs(views, "coverage_tab")

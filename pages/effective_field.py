@@ -5,7 +5,6 @@ import streamlit as st
 from vision.ui.page import header
 from vision.ui.receptive_field import anchors, depth, gradient, measuring
 from vision.ui.receptive_field.measuring import CLASSIFIERS, DETECTORS
-from vision.ui.receptive_field.unit import clicked_unit
 from vision.ui.state import linked
 
 UNIT, GROWTH, ANCHORS = VIEWS = ("One unit", "Growth with depth", "Fields and anchors")
@@ -30,10 +29,7 @@ if view == UNIT:
         format_func=lambda name: f"{name} (head)" if name in heads else name,
         **linked(f"unit_of_{len(names)}"),  # so that another network opens on its own default
     )
-    unit = clicked_unit(gradient.VIEWER, layers[name], trace.input_size)
-    spreads = {weights: found[0] for weights, found in study.measure([(name, *unit)]).items()}
-    gradient.show_gradients(study, layers[name], unit, spreads)
-    gradient.show_profiles(spreads, trace.input_size)
+    gradient.show_unit(study, layers[name])
 elif view == GROWTH:
     study = measuring.choose_study(picture, CLASSIFIERS | DETECTORS, "growth_of", first, second)
     depth.show_growth(study)

@@ -27,9 +27,10 @@ class LossAnalysis:
 
     def gradient_shares(self, zones: dict[str, Mask]) -> dict[str, float]:
         """The share of the gradient's magnitude that falls in each zone."""
-        magnitude = np.abs(self.gradient, dtype=np.float64)
-        total = magnitude.sum() or 1.0
-        return {name: float(magnitude[zone].sum() / total) for name, zone in zones.items()}
+        magnitude = np.abs(self.gradient)
+        sums = {name: float((magnitude * zone).sum()) for name, zone in zones.items()}
+        total = float(magnitude.sum()) or 1.0
+        return {name: own / total for name, own in sums.items()}
 
 
 @dataclass(frozen=True)

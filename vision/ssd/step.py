@@ -1,8 +1,7 @@
 """One picture as a training step sees it, with every box's numbers kept for looking at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import get_args
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from vision.boxes import Boxes, Floats, iou
 from vision.ssd.layout import DefaultBoxes, default_boxes
-from vision.ssd.loss import Loss, Negatives, Targets, make_targets, multibox_loss
+from vision.ssd.loss import Loss, Negatives, Targets, make_targets, mine_negatives, multibox_loss
 from vision.ssd.matching import Indices, Match, match
 from vision.ssd.network import Prediction
 from vision.ssd.settings import Settings
@@ -76,10 +75,11 @@ def look_at_step(
     unknown = torch.from_numpy(matched.box[classes[matched.owner] < 0])
     logits[0, unknown, 1] = logits[0, unknown, 1:].logsumexp(dim=1)
     logits[0, unknown, 2:] = -torch.inf
-    losses = {
-        kind: multibox_loss(offsets, logits, targets, ratio, kind, torch.Generator().manual_seed(0))
-        for kind in get_args(Negatives)
-    }
+    hard, chance = multibox_loss(offsets, logits, targets, ratio), torch.Generator().manual_seed(0)
+    losses: dict[Negatives, Loss] = {"hard": hard}
+    for kind in ("random", "all"):
+        mining = mine_negatives(hard.confidence, hard.positive, ratio, kind, chance)
+        losses[kind] = replace(hard, mining=mining)
     return Step(
         defaults, objects, classes >= 0, matched, targets, offsets[0].numpy(), probabilities, losses
     )

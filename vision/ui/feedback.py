@@ -36,7 +36,7 @@ def progress_bar() -> Iterator[Progress]:
         due = message != shown_message or time.monotonic() - shown_at > _SECONDS_BETWEEN_REPORTS
         if due and threading.current_thread() is page_thread:
             shown_at, shown_message = time.monotonic(), message
-            slot.progress(min(max(float(fraction), 0.0), 1.0), escape(message))
+            slot.progress(min(max(float(fraction), 0.0), 1.0), f":material/hourglass_top: {escape(message)}")
 
     try:
         yield report

@@ -1,5 +1,6 @@
 """The menu of pages, and the frame and header that each of them has."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -90,6 +91,15 @@ def header(name: str) -> Picture:
         st.title(entry.title, anchor=False)
         st.markdown(entry.question)
     return current_picture()
+
+
+def show_tabs(views: Mapping[str, Callable[[], object]], key: str) -> None:
+    """Tabs by title, of which only the open one is computed. The URL says which that is."""
+    tabs = st.tabs(list(views), on_change="rerun", key=key, bind="query-params")
+    for tab, view in zip(tabs, views.values(), strict=True):
+        if tab.open:
+            with tab:
+                view()
 
 
 def link(name: str, label: str | None = None) -> None:

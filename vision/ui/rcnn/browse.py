@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 from streamlit.delta_generator import DeltaGenerator
 
 from vision.boxes import Boxes, area, containing, sides
+from vision.images import Pixels
 from vision.picture import Picture
 from vision.rcnn.search import Proposals
 from vision.rcnn.warp import PAPER_CONTEXT, PAPER_SIZE, warp
 from vision.ui import charts, theme, viewer
-from vision.ui.feedback import look_for
+from vision.ui.cache import cached
+from vision.ui.feedback import fragment, look_for
 from vision.ui.state import linked
 from vision.ui.text import count
 
@@ -36,6 +38,7 @@ def choose_top(default: int, key: str) -> int:
     )
 
 
+@fragment
 def show(
     picture: Picture, found: Proposals, full: Proposals, view: DeltaGenerator, side: DeltaGenerator
 ) -> None:
@@ -102,6 +105,11 @@ def _filter(boxes: Boxes, picture: Picture) -> NDArray[np.bool_]:
     )
 
 
+@cached(entries=64)
+def _warp(picture: Picture, box: Boxes, context: int) -> Pixels:
+    return warp(picture.pixels, picture.to_working(box[None]), context=context)[0]
+
+
 def _show_warps(picture: Picture, boxes: Boxes, ranks: NDArray[np.intp], chosen: int) -> None:
     st.subheader("What the CNN is given", anchor=False)
     st.markdown(
@@ -110,17 +118,16 @@ def _show_warps(picture: Picture, boxes: Boxes, ranks: NDArray[np.intp], chosen:
         f"{PAPER_CONTEXT} px of context around it (lower row); past the picture's edge that is "
         "the mean colour."
     )
-    working = picture.to_working(boxes[ranks])
     inner = viewer.BoxLayer([[PAPER_CONTEXT] * 2 + [PAPER_SIZE - PAPER_CONTEXT] * 2], width=1)
     bare = [
-        viewer.Panel(pixels, caption=f"#{rank + 1}: {width:.0f} × {height:.0f}")
-        for pixels, rank, (width, height) in zip(
-            warp(picture.pixels, working, context=0), ranks, sides(boxes[ranks]), strict=True
-        )
+        viewer.Panel(_warp(picture, boxes[rank], 0), caption=f"#{rank + 1}: {w:.0f} × {h:.0f}")
+        for rank, (w, h) in zip(ranks, sides(boxes[ranks]), strict=True)
     ]
     framed = [
-        viewer.Panel(pixels, [inner], caption=f"#{rank + 1} with context")
-        for pixels, rank in zip(warp(picture.pixels, working), ranks, strict=True)
+        viewer.Panel(
+            _warp(picture, boxes[rank], PAPER_CONTEXT), [inner], caption=f"#{rank + 1} with context"
+        )
+        for rank in ranks
     ]
     viewer.strip(bare, key=_STRIP, width=130, selected=chosen, clickable=True)
     viewer.strip(framed, key="warps-with-context", width=130)

@@ -13,7 +13,7 @@ from vision.rcnn.modes import SIMILARITIES, Strategy
 from vision.rcnn.search import Proposals
 from vision.ui import charts, theme, viewer
 from vision.ui.cache import cached
-from vision.ui.feedback import look_for
+from vision.ui.feedback import fragment, look_for
 from vision.ui.state import linked
 from vision.ui.text import count
 
@@ -27,6 +27,7 @@ _MEANINGS = (
 )
 
 
+@fragment
 def show(
     picture: Picture, found: Proposals, full: Proposals, view: DeltaGenerator, side: DeltaGenerator
 ) -> None:
@@ -98,16 +99,16 @@ def _choose_regions_left(segments: int) -> int:
 
 
 @cached(entries=8)
-def _pixels_at(picture: Picture, size: Size) -> np.ndarray:
-    return resize(picture.pixels, size)
+def _segment_sums(picture: Picture, segments: np.ndarray) -> np.ndarray:
+    """Each segment's summed red, green and blue, and its number of pixels, `[4, segments]`."""
+    channels = resize(picture.pixels, segments.shape).reshape(-1, 3).T
+    return np.stack([np.bincount(segments.ravel(), channel) for channel in (*channels, None)])
 
 
 def _panel(picture: Picture, tree: MergeTree, done: int, title: str) -> viewer.Panel:
     groups = tree.regions_after(done)
-    region = groups[tree.segments].ravel()
-    sizes = np.maximum(np.bincount(region), 1)
-    channels = _pixels_at(picture, tree.segments.shape).reshape(-1, 3).T
-    fills = np.stack([np.bincount(region, channel) / sizes for channel in channels], axis=1)
+    *colours, sizes = (np.bincount(groups, sums) for sums in _segment_sums(picture, tree.segments))
+    fills = np.transpose(colours / np.maximum(sizes, 1))
     pair = tree.children[done : done + 1].ravel()
     regions = viewer.Regions(
         tree.segments,

@@ -36,7 +36,6 @@ def show(
         look_for("Mark some objects, and this view shows the best proposal for each.")
         link("home", "Mark objects")
         return
-    # Only what the slider changes is redrawn: the chart is the slow part.
     _best_proposals(picture, found, view, side)
 
     st.subheader("Recall against the number of proposals", anchor=False)

@@ -10,15 +10,25 @@ import streamlit as st
 from vision.receptive_field.result import Box, Layer, Size
 from vision.receptive_field.spread import SHARES, Spread
 from vision.ui import charts, theme, viewer
-from vision.ui.feedback import look_for
+from vision.ui.feedback import fragment, look_for
 from vision.ui.receptive_field.measuring import COLOURS, PICTURE, Study
-from vision.ui.receptive_field.unit import margin_for, pixels, unit_layers
+from vision.ui.receptive_field.unit import clicked_unit, margin_for, pixels, unit_layers
 from vision.ui.text import escape
 
 VIEWER = "gradient"
 
 
-def show_gradients(
+@fragment
+def show_unit(study: Study, layer: Layer) -> None:
+    """The effective field of the unit that was clicked, or else of the middle one."""
+    size = study.subject.input_size
+    unit = clicked_unit(VIEWER, layer, size)
+    spreads = {weights: own for weights, [own] in study.measure([(layer.name, *unit)]).items()}
+    _show_gradients(study, layer, unit, spreads)
+    _show_profiles(spreads, size)
+
+
+def _show_gradients(
     study: Study, layer: Layer, unit: tuple[int, int], spreads: Mapping[str, Spread]
 ) -> None:
     """Each kind of weights on one colour scale, inside the theoretical field."""
@@ -82,7 +92,7 @@ def _sentence(
     return sentence
 
 
-def show_profiles(spreads: Mapping[str, Spread], size: Size) -> None:
+def _show_profiles(spreads: Mapping[str, Spread], size: Size) -> None:
     """The gradient summed across each axis with its Gaussian, and the table of sizes."""
     fits = {weights: [s.gaussian(axis) for axis in (0, 1)] for weights, s in spreads.items()}
     for column, axis, name in zip(st.columns(2), (1, 0), ("x", "y"), strict=True):

@@ -37,8 +37,8 @@ METRIC_HELP = {
 class Comparison:
     """What the page shows of one picture's maps."""
 
-    probabilities: dict[str, np.ndarray]  # [h, w], 0 to 1
-    spread: np.ndarray  # [h, w], the highest probability minus the lowest
+    maps: dict[str, Pixels]  # [h, w]
+    spread: Pixels  # [h, w], the highest probability minus the lowest
     undecided: dict[str, float]  # the share of pixels between 0.1 and 0.9
     disputed: float  # the share that one map calls object and another background
 
@@ -46,40 +46,41 @@ class Comparison:
 @cached(entries=4)
 def compare(picture: Picture, folder: ModelFolder) -> Comparison:
     maps = maps_of(picture, folder)
-    stack = np.stack(list(maps.values())) / np.float32(255)
+    stack = np.stack(list(maps.values()))
     highest, lowest = stack.max(0), stack.min(0)
-    undecided = (np.abs(stack - 0.5) < 0.4).mean((1, 2)).tolist()
+    undecided = ((stack > 0.1 * 255) & (stack < 0.9 * 255)).mean((1, 2)).tolist()
     return Comparison(
-        dict(zip(maps, stack, strict=True)),
+        maps,
         highest - lowest,
         dict(zip(maps, undecided, strict=True)),
-        float(((highest > 0.5) & (lowest <= 0.5)).mean()),
+        float(((highest > 127) & (lowest <= 127)).mean()),
     )
 
 
 def show_maps(picture: Picture, comparison: Comparison, view: str, cut: str) -> None:
     """One row of maps or errors, above the photo, the disagreement and `cut`'s cut-out."""
     items, mask = [], picture.mask
-    for name, probability in comparison.probabilities.items():
+    for name, saliency in comparison.maps.items():
         if view == "Errors" and mask is not None:
-            layer = HeatMap(probability - mask, (-1, 1), "signed", name="map − mask")
+            layer = HeatMap(saliency / np.float32(255) - mask, (-1, 1), "signed", name="map − mask")
         else:
-            layer = HeatMap(probability, scale="grey", name="probability of object")
+            layer = HeatMap(saliency, scale="grey", name="probability of object")
         colour = theme.LOSSES.get(name)
         items.append(Panel(None, [layer], title(name), size=picture.size, colour=colour))
     outline = [] if mask is None else [MaskLayer(mask, name="mask", fill=0)]
     items.append(Panel(picture, outline, "Photo"))
-    if len(comparison.probabilities) > 1:
+    if len(comparison.maps) > 1:
         spread = HeatMap(comparison.spread, scale="magma", name="disagreement", opacity=0.85)
         items.append(Panel(picture, [spread], "Where they disagree"))
-    preview = _on_checks(picture, comparison.probabilities[cut])
+    preview = _on_checks(picture, comparison.maps[cut])
     items.append(Panel(preview, [], f"Cut-out by {title(cut)}", size=picture.size))
     viewer.panels(items, key="saliency", columns=3, height=380)
 
 
 @cached(entries=8)
-def _on_checks(picture: Picture, alpha: np.ndarray) -> np.ndarray:
+def _on_checks(picture: Picture, saliency: Pixels) -> Pixels:
     """The cut-out over the chequerboard that stands for transparency."""
+    alpha = saliency / np.float32(255)
     rows, columns = np.ogrid[: alpha.shape[0], : alpha.shape[1]]
     check = max(1, max(alpha.shape) // 40)
     board = np.where((rows // check + columns // check) % 2, 215, 245).astype(np.uint8)

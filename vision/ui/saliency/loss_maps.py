@@ -47,9 +47,9 @@ def prediction_panel(
     case: Case, prediction: np.ndarray, mask: Mask, name: str, caption: str = ""
 ) -> Panel:
     """A prediction (0 to 1) in grey, with the true outline on it."""
-    grey = np.rint(prediction * np.float32(255)).astype(np.uint8)
+    grey = HeatMap(np.rint(prediction * np.float32(255)).astype(np.uint8), scale="grey")
     outline = MaskLayer(mask, name="true outline", fill=0)
-    return Panel(grey, [outline], name, caption=caption, size=case.size)
+    return Panel(None, [grey, outline], name, caption=caption, size=case.size)
 
 
 def show_weights(case: Case, analysis: "Analysis") -> None:
@@ -124,7 +124,8 @@ def show_loss_maps(
     )
 
 
-def show_formulas(analysis: "Analysis") -> None:
+def show_all_losses(case: Case, analysis: "Analysis", shares: Shares) -> None:
+    show_loss_maps(case, analysis, shares, ("bce", "wbce", "iou", "wiou", "ppa"), "gradients")
     value = {name: loss.value for name, loss in analysis.losses.items()}
     total = float(analysis.weights.sum(dtype=np.float64))
     st.latex(
@@ -137,7 +138,12 @@ def show_formulas(analysis: "Analysis") -> None:
         rf"\text{{PPA}} &= \text{{wBCE}} + \text{{wIoU}} = {value['ppa']:.4f}"
         r"\end{aligned}"
     )
-    st.caption("p is the prediction, g the mask and w the weight, all stretched to 352 × 352 px.")
+    st.caption(
+        "p is the prediction, g the mask and w the weight, all stretched to 352 × 352 px. "
+        "**BCE** is binary cross-entropy, averaged over pixels. **IoU** is one minus the soft "
+        "intersection over union. **wBCE** and **wIoU** weight each pixel, and **PPA**, "
+        "F3Net's pixel position aware loss, is their sum."
+    )
 
 
 def show_released(case: Case, analysis: "Analysis", shares: Shares) -> None:

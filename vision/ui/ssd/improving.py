@@ -16,6 +16,7 @@ from vision.ui.charts import download, table
 from vision.ui.feedback import plain_errors, progress_bar
 from vision.ui.ssd import audit_views, config_editor
 from vision.ui.ssd.data_set import DataSet
+from vision.ui.state import linked
 from vision.ui.text import count, escape
 
 
@@ -58,8 +59,8 @@ def _fit(
 def fitting(data: DataSet, config: BoxConfig, letterbox: bool) -> None:
     keep_form = st.toggle(
         "Keep to SSD's sizes and ratios",
-        key="keep_form",
         help="Free shapes cover more, but torchvision and ssd.pytorch cannot express them.",
+        **linked("keep_form"),
     )
     with plain_errors():
         with progress_bar() as progress:
@@ -88,7 +89,7 @@ def fitting(data: DataSet, config: BoxConfig, letterbox: bool) -> None:
 
 def exports(config: BoxConfig) -> None:
     target = st.segmented_control(
-        "For", EXPORTS, default="vision-explorer", required=True, key="export"
+        "For", EXPORTS, default="vision-explorer", required=True, **linked("export")
     )
     with plain_errors():
         written = EXPORTS[target](config)

@@ -5,13 +5,6 @@ const HALO = "rgba(0,0,0,0.45)";
 const FEW = 60; // up to this many shapes get a dark edge, which keeps them clear on any photo
 const OUTLINE_SIDE = 900; // small label maps are enlarged to about this, for thin outlines
 
-function unpack(text) {
-  const raw = atob(text);
-  const bytes = new Uint8Array(raw.length);
-  for (let i = 0; i < raw.length; i++) bytes[i] = raw.charCodeAt(i);
-  return new Float32Array(bytes.buffer);
-}
-
 function format(value) {
   if (Number.isInteger(value) || Math.abs(value) >= 1000) return Math.round(value).toLocaleString("en");
   if (Math.abs(value) < 0.001) return value.toExponential(1);
@@ -24,7 +17,7 @@ const colourOf = (layer, i) => (Array.isArray(layer.colour) ? layer.colour[i] : 
 const answers = (layer) => layer.labels.length || layer.hover.length || layer.values.length;
 
 function onScreen(view, corners, i = 0) {
-  const [x1, y1, x2, y2] = corners.slice(4 * i, 4 * i + 4);
+  const x1 = corners[4 * i], y1 = corners[4 * i + 1], x2 = corners[4 * i + 2], y2 = corners[4 * i + 3];
   const { scale, left, top } = view;
   return [x1 * scale + left, y1 * scale + top, (x2 - x1) * scale, (y2 - y1) * scale];
 }
@@ -63,17 +56,19 @@ function outlined({ width, height }, labels, inside, edge) {
   const wide = width * zoom;
   return bitmap(wide, height * zoom, (out) => {
     const block = (x, y, w, h, colour) => {
-      if (!colour) return;
-      for (let row = y; row < y + h; row++)
-        for (let at = row * wide + x, end = at + w; at < end; at++) out[at] = colour;
+      for (let row = y; colour && row < y + h; row++) out.fill(colour, row * wide + x, row * wide + x + w);
     };
-    for (let y = 0, i = 0; y < height; y++)
-      for (let x = 0; x < width; x++, i++) {
-        const here = labels[i], left = x * zoom, top = y * zoom;
-        block(left, top, zoom, zoom, inside(here));
-        if (x > 0 && labels[i - 1] !== here) block(left - 1, top, 2, zoom, edge(here, labels[i - 1]));
-        if (y > 0 && labels[i - width] !== here) block(left, top - 1, zoom, 2, edge(here, labels[i - width]));
+    for (let y = 0; y < height; y++) {
+      const row = y * width, top = y * zoom;
+      for (let x = 0, end = 1; x < width; x = end++) { // by runs of one label
+        const here = labels[row + x];
+        while (end < width && labels[row + end] === here) end++;
+        block(x * zoom, top, (end - x) * zoom, zoom, inside(here));
+        if (x > 0) block(x * zoom - 1, top, 2, zoom, edge(here, labels[row + x - 1]));
       }
+      for (let x = 0, i = row; y > 0 && x < width; x++, i++)
+        if (labels[i - width] !== labels[i]) block(x * zoom, top - 1, zoom, 2, edge(labels[i], labels[i - width]));
+    }
   });
 }
 
@@ -219,9 +214,12 @@ const KINDS = {
         const strength = Math.abs(i / 255 - zero) / Math.max(zero, 1 - zero);
         return pixel(colour, fade ? Math.min(1, 3 * strength) : 1);
       });
+      const slope = (255 * raster.unit) / span, start = 0.5 - (255 * low) / span;
       return bitmap(raster.width, raster.height, (out) => {
-        for (let i = 0; i < out.length; i++)
-          out[i] = Number.isNaN(cells[i]) ? 0 : table[Math.round(Math.min(Math.max((cells[i] - low) / span, 0), 1) * 255)];
+        for (let i = 0; i < out.length; i++) {
+          const at = cells[i] * slope + start;
+          out[i] = at >= 255 ? table[255] : at >= 0 ? table[at | 0] : at < 0 ? table[0] : 0; // or else it is NaN
+        }
       });
     },
     draw(context, view, layer) {
@@ -229,8 +227,8 @@ const KINDS = {
       drawBitmap(context, view, layer.bitmap, layer.extent, layer.smooth);
     },
     probe({ extent, raster, cells, name }, x, y) {
-      const value = cells[cellAt(extent, raster.height, raster.width, x, y)];
-      return value === undefined || Number.isNaN(value) ? null : { text: `${name || "value"}: ${format(value)}` };
+      const value = cells[cellAt(extent, raster.height, raster.width, x, y)] * raster.unit;
+      return Number.isNaN(value) ? null : { text: `${name || "value"}: ${format(value)}` };
     },
   },
 

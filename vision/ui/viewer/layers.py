@@ -79,7 +79,7 @@ class Lines:
 class HeatMap:
     """A map on a fixed scale, with its value on hover and, if named, a colour bar. NaN is clear."""
 
-    map: NDArray  # [h, w]; it travels as float32, so keep it to the working size or less
+    map: NDArray  # [h, w], at most the working size: floats, or uint8 where 255 stands for 1
     range: tuple[float, float] = (0.0, 1.0)
     scale: theme.Scale = "viridis"
     _: KW_ONLY

@@ -18,9 +18,7 @@ from vision.ui.viewer.wire import Media, layer_data
 Tool = Literal["click", "box", "brush"]  # "box" reports plain clicks too
 
 _HERE = Path(__file__).parent
-_JS = "\n".join(
-    (_HERE / name).read_text("utf-8") for name in ("layers.js", "download.js", "viewer.js")
-)
+_JS = "\n".join(path.read_text("utf-8") for path in sorted(_HERE.glob("*.js")))
 _CSS = (_HERE / "viewer.css").read_text("utf-8")
 
 
@@ -147,4 +145,4 @@ def _mount(
     }
     # Registered at each use, because the registry belongs to the runtime, not to this module.
     component = st.components.v2.component("vision_viewer", js=_JS, css=_CSS)
-    component(key=widget_key, data=data, on_event_change=receive)
+    component(key=widget_key, data=media.message(data), on_event_change=receive)

@@ -1,12 +1,14 @@
-// The viewer's panels, zoom, pointer and legend. It is served joined to layers.js and download.js.
+// The viewer's panels, zoom, pointer and legend. It is served joined to the other scripts here.
 // Text reaches the page only through textContent and fillText, so it is never markup.
 
 const MAX_ZOOM = 64;
 const BRUSH_RADIUS = 7; // screen pixels
 const DRAG_THRESHOLD = 4;
 const RETRY_MILLISECONDS = 400;
+const OFF_SCREEN_MILLISECONDS = 200; // how long a viewer that is scrolled away lets the others go first
 const FONT = "600 12px system-ui, sans-serif";
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 
 function element(tag, className, parent, text = "") {
   const node = Object.assign(document.createElement(tag), { className, textContent: text });
@@ -16,15 +18,6 @@ function element(tag, className, parent, text = "") {
 
 function commonest(values) {
   return [...Map.groupBy(values, (value) => value).values()].sort((a, b) => b.length - a.length)[0][0];
-}
-
-class Unavailable extends Error {}
-
-async function fetchMedia(url, decode) {
-  // Relative to the page, which keeps it right under a base URL path.
-  const response = await fetch(url.startsWith("/") ? `.${url}` : url).catch(() => null);
-  if (!response?.ok) throw new Unavailable(url);
-  return decode(response);
 }
 
 function drawPanel(context, view, panel) {
@@ -77,6 +70,7 @@ class Viewer {
     this.fitButton = this.button("Fit", "Show the whole picture", () => this.zoomBy(0));
     this.button("PNG", "Download as PNG", () => download(this));
     new ResizeObserver(() => this.grid.clientWidth !== this.drawnWidth && this.draw()).observe(this.grid);
+    new IntersectionObserver((changes) => (this.isOnScreen = changes.at(-1).isIntersecting)).observe(this.grid);
   }
 
   button(text, title, onclick) {
@@ -87,25 +81,28 @@ class Viewer {
     this.zoom = { factor: 1, x: 0.5, y: 0.5 }; // the centre is a share of the panel, so all panels follow it
   }
 
-  async update(data, send) {
+  async update(message, send) {
     this.send = send;
-    const signature = JSON.stringify(data);
+    const { text: signature, file } = openMessage(message);
     if (signature === this.signature) return;
     this.signature = signature;
     this.root.ariaBusy = "true";
+    const data = JSON.parse(signature);
     if (!this.panels.length) this.arrange(data); // hold the room while the first pictures load
+    else if (!this.isOnScreen) await pause(OFF_SCREEN_MILLISECONDS);
+    if (signature !== this.signature) return;
     const used = new Map();
     const once = (key, make) => used.set(key, used.get(key) ?? this.media.get(key) ?? make()).get(key);
     let panels;
     try {
-      panels = await Promise.all(data.panels.map((panel) => this.load(panel, once)));
+      panels = await Promise.all(data.panels.map((panel) => this.load(panel, file, once)));
     } catch (error) {
       if (!(error instanceof Unavailable)) throw error;
       // Between the start of a rerun and its drawing this viewer, the server may drop the files.
-      await new Promise((resume) => setTimeout(resume, RETRY_MILLISECONDS));
+      await pause(RETRY_MILLISECONDS);
       if (signature !== this.signature || !this.root.isConnected) return;
       this.signature = null;
-      return this.update(data, this.send);
+      return this.update(message, this.send);
     }
     if (signature !== this.signature) return;
     if (data.picture !== this.data.picture) this.resetZoom();
@@ -117,19 +114,18 @@ class Viewer {
     this.root.ariaBusy = "false";
   }
 
-  async load(panel, once) {
+  async load(panel, file, once) {
     const room = panel.margin * Math.max(panel.width, panel.height);
     const world = [-room, -room, panel.width + room, panel.height + room];
-    const picture = panel.image && once(panel.image, () => fetchMedia(panel.image, async (r) => createImageBitmap(await r.blob())));
+    const picture = panel.image && once(panel.image, async () => createImageBitmap(new Blob([await file(panel.image)])));
     const layers = panel.layers.map(async (sent) => {
       const layer = { extent: [0, 0, panel.width, panel.height], ...sent };
       for (const name of ["boxes", "points", "lines", "extent", "groups", "fills"])
         if (name in sent) layer[name] = unpack(sent[name]);
       layer.values = sent.values?.map(([title, column]) => [title, unpack(column)]);
       if (sent.raster) {
-        const { url, binary } = sent.raster;
-        const buffer = await once(url, () => fetchMedia(url, (response) => response.arrayBuffer()));
-        layer.cells = binary ? new Uint8Array(buffer) : new Float32Array(buffer);
+        const { url, kind } = sent.raster;
+        layer.cells = await once(url + kind, async () => CELLS[kind](await file(url)));
         layer.bitmap = once(JSON.stringify(sent), () => KINDS[layer.kind].paint(layer));
       }
       return layer;
