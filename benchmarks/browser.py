@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Locator, Page, sync_playwright
 ROOT = Path(__file__).parents[1]
 PATIENCE_SECONDS = 240  # a first visit may compile code and download a backbone
 
-JOB = "[data-testid=stProgress]:has([data-testid=stIconMaterial], span[role=img])"  # a job's bar
+JOB = "[data-testid=stProgress]:has([role=img])"  # a job's bar, known by its hourglass
 
 # JavaScript: whether the script has ended and all that it sent, or all that `matters`, is drawn.
 IS_IDLE = """(matters = (host) => host.checkVisibility()) => {

@@ -2,9 +2,10 @@
 
 import streamlit as st
 
+from vision.ui.feedback import fragment
 from vision.ui.page import header
 from vision.ui.receptive_field import anchors, depth, gradient, measuring
-from vision.ui.receptive_field.measuring import CLASSIFIERS, DETECTORS
+from vision.ui.receptive_field.measuring import CLASSIFIERS, DETECTORS, PICTURE
 from vision.ui.state import linked
 
 UNIT, GROWTH, ANCHORS = VIEWS = ("One unit", "Growth with depth", "Fields and anchors")
@@ -29,7 +30,8 @@ if view == UNIT:
         format_func=lambda name: f"{name} (head)" if name in heads else name,
         **linked(f"unit_of_{len(names)}"),  # so that another network opens on its own default
     )
-    gradient.show_unit(study, layers[name])
+    is_brief = study.images == PICTURE  # an average over eight must stop at the next click
+    (fragment(gradient.show_unit) if is_brief else gradient.show_unit)(study, layers[name])
 elif view == GROWTH:
     study = measuring.choose_study(picture, CLASSIFIERS | DETECTORS, "growth_of", first, second)
     depth.show_growth(study)

@@ -35,15 +35,7 @@ def explore(view: DeltaGenerator, side: DeltaGenerator) -> None:
         return mining_views.Scene(picture, settings.class_names, step)
 
     scene = scene_at(stage)
-    box = side.number_input(
-        "Box", 0, settings.config.count - 1, None, placeholder="Click a box, or type its number",
-        label_visibility="collapsed", **linked(mining_views.BOX),
-    )  # fmt: skip
-    box = int(scene.step.rank.argmin()) if box is None else box
-    with side:
-        mining_views.box_story(scene, box)
-    with view:
-        mining_views.main_view(scene, box, drawn)
+    mining_views.show_boxes(scene, drawn, view, side.container())
     mining_views.summary(scene)
     views = {
         "Hard against random": lambda: mining_views.hard_against_random(scene),

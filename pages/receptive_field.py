@@ -49,6 +49,16 @@ links = network.links(ends.get(end or ""))
 
 
 @fragment
+def show_unit(trace: Trace, links: list[Link], view: DeltaGenerator) -> None:
+    path = [trace.layers[link.layer] for link in links]
+    chosen = unit.clicked_unit(unit.VIEWER, path[-1], trace.input_size)
+    with view:
+        unit.show_field(picture, trace, path, chosen)
+    look_for(unit.describe(path[-1], chosen, trace.input_size))
+    diagrams.show_classic_pictures(trace, links, chosen)
+
+
+@fragment
 def explore(trace: Trace, links: list[Link], view: DeltaGenerator, stepper: DeltaGenerator) -> None:
     path = [layer for link in links if (layer := trace.layers[link.layer]).axes]
     if not path:
@@ -60,17 +70,13 @@ def explore(trace: Trace, links: list[Link], view: DeltaGenerator, stepper: Delt
         key = f"layer_of_{len(path)}"  # so that another network opens on its own default
         depth = stepper.slider("Layer", 1, len(path), max(inside, 1), **linked(key))
     layer = path[depth - 1]
-    chosen = unit.clicked_unit(unit.VIEWER, layer, trace.input_size)
     stepper.markdown(
         f"**{escape(layer.name)}** · {escape(layer.kind)}\n\n"
         f"| Units | Jump | Field |\n|---|---|---|\n| {' × '.join(map(str, layer.size or ()))} |"
         f" {pair_text(layer.jump)} px | **{pair_text(layer.field)} px** |"
     )
-    with view:
-        unit.show_field(picture, trace, path[:depth], chosen)
-    look_for(unit.describe(layer, chosen, trace.input_size))
+    show_unit(trace, links[:depth], view)
     unit.show_formulas(trace, links[:depth])
-    diagrams.show_classic_pictures(trace, links[:depth], chosen)
 
 
 for note in trace.notes:

@@ -1,4 +1,9 @@
-"""Fixtures for testing pages: `open_page` runs one without a browser, `tab` in a real one."""
+"""`open_page` runs a page without a browser and `tab` in one; `in_two_processes` is torchrun."""
+
+import json
+import os
+import subprocess
+import sys
 
 import pytest
 from streamlit.runtime.pages_manager import PagesManager
@@ -53,3 +58,20 @@ def tab(chromium):
     yield page
     page.close()
     assert not script_errors
+
+
+@pytest.fixture(scope="session")
+def in_two_processes():
+    """Runs a command under torchrun, and gives its lines of JSON."""
+
+    def run(*words, cache):
+        launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+        # A port of the system's choosing, on this machine only.
+        launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+        on_cpu = {"VISION_EXPLORER_CACHE": str(cache), "CUDA_VISIBLE_DEVICES": ""}
+        command = [*launcher, "-m", "vision", *map(str, words)]
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | on_cpu)
+        assert done.returncode == 0, done.stderr
+        return [json.loads(line) for line in done.stdout.splitlines()]
+
+    return run

@@ -1,6 +1,7 @@
 """What keeps the package quick to start, layered, and installable."""
 
 import ast
+import os
 import subprocess
 import sys
 import zipfile
@@ -50,6 +51,13 @@ sys.exit(" ".join({"torch", "streamlit", "numba", "pandas"} & set(sys.modules)) 
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_name_that_the_terminal_cannot_take_is_spelled_out(tmp_path):
+    (tmp_path / "a.csv").write_text("name,kernel\n猫,3", encoding="utf-8")
+    command = [sys.executable, "-m", "vision", "receptive-field", tmp_path / "a.csv"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert rb"\u732b" in subprocess.check_output(command, cwd=ROOT, env=environment)
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@ import numpy as np
 import timm
 import torch
 from safetensors.torch import load_file
+from timm.layers import Attention, Mlp
 from timm.models.vision_transformer import checkpoint_filter_fn
 from torch import Tensor, nn
 
@@ -19,6 +20,7 @@ from vision.progress import Progress, silent
 # ImageNet's, on a 0-255 scale, which every backbone used here was trained with.
 MEAN = (123.675, 116.28, 103.53)
 STD = (58.395, 57.12, 57.375)
+_USUAL_TOKENS = 512
 
 
 def to_batch(images: Pixels | Sequence[Pixels]) -> Tensor:
@@ -86,11 +88,31 @@ class FeatureMaps(nn.Module):
         )
 
 
-def freeze(module: nn.Module) -> nn.Module:
-    """Ready a module, in place, for fast inference: on the device, in its fast precision."""
+def freeze(module: nn.Module, *, differentiable: bool = False) -> nn.Module:
+    """Ready a module, in place, for fast inference: on the device, in its fast precision.
+
+    Only a `differentiable` one still gives gradients with respect to its input.
+    """
     module.eval().requires_grad_(False).to(device(), fast_dtype())
-    if device().type == "cpu" and fast_dtype() == torch.bfloat16:
-        for part in module.modules():  # there, two plain products beat torch's fused attention
-            if isinstance(part, timm.layers.Attention):
-                part.fused_attn = False  # type: ignore[misc]
+    on_cpu = device().type == "cpu"
+    on_x86 = on_cpu and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    for part in list(module.modules()):
+        if isinstance(part, Attention) and on_cpu and fast_dtype() == torch.bfloat16:
+            part.fused_attn = False  # type: ignore[misc]  # there, two plain products are quicker
+        if isinstance(part, Attention | Mlp) and on_x86 and not differentiable:
+            for name, layer in part.named_children():
+                if type(layer) is nn.Linear:
+                    setattr(part, name, _PackedLinear(layer))
     return module.to(memory_format=torch.channels_last)
+
+
+class _PackedLinear(nn.Module):
+    """A linear layer whose weights are laid out for oneDNN once, as `torch.compile` would do."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight, _USUAL_TOKENS)
+        self.bias = layer.bias
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise(tokens, self.packed, self.bias, "none", [], "")

@@ -54,9 +54,9 @@ class Subject:
     def network(self, trained: bool, progress: Progress = silent) -> nn.Module:
         """Ready for `measure`."""
         if trained and self.load_trained:
-            return freeze(self.load_trained(progress))
+            return freeze(self.load_trained(progress), differentiable=True)
         progress(0, "Drawing random weights")
-        return freeze(_untrained(self.construct, self.input_size))
+        return freeze(_untrained(self.construct, self.input_size), differentiable=True)
 
 
 def measure(

@@ -3,7 +3,8 @@
 import json
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,6 +44,16 @@ class ModelFolder:
         except (OSError, SafetensorError) as error:
             raise InputError(f"{self.path / _WEIGHTS}: missing, damaged or cut off") from error
         return {name: t.float() if t.is_floating_point() else t for name, t in stored.items()}
+
+    @contextmanager
+    def rebuilding(self) -> Iterator[None]:
+        """A block that turns the settings and weights into a network, or says that it cannot."""
+        try:
+            yield
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise InputError(
+                f"{self.path}: its settings and weights do not fit together"
+            ) from error
 
 
 def open_model_folder(path: Path, *kinds: str) -> ModelFolder:

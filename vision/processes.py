@@ -1,8 +1,9 @@
 """Sharing work between the processes that `torchrun` starts. Alone, a process does it all."""
 
+import json
 import os
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
@@ -20,6 +21,27 @@ def world_size() -> int:
 def share(items: Sequence[Item]) -> Sequence[Item]:
     """This process's part of `items`."""
     return items[rank() :: world_size()]
+
+
+def reunite(results: list[Any]) -> list[Any]:
+    """Every process's results for its `share`, in the items' order. Arrays may arrive as lists.
+
+    They travel as JSON, because torch's own way to gather objects loads pickles.
+    """
+    if world_size() == 1:
+        return results
+    import torch
+    import torch.distributed as dist
+
+    wait_for_all()
+    own = bytearray(json.dumps(results, default=lambda array: array.tolist()).encode())
+    parts = []
+    for sender in range(world_size()):
+        dist.broadcast(length := torch.tensor(len(own)), sender)
+        text = own if sender == rank() else bytearray(int(length))
+        dist.broadcast(torch.frombuffer(text, dtype=torch.uint8), sender)
+        parts.append(json.loads(text))
+    return [parts[i % len(parts)][i // len(parts)] for i in range(sum(map(len, parts)))]
 
 
 def wait_for_all() -> None:

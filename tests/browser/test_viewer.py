@@ -28,10 +28,10 @@ def runs(page):
     return int(page.get_by_test_id("stText").last.inner_text())
 
 
-def colour(page, x, y, panel=0):
+def colour(page, x, y, panel=0, key="test"):
     read = """(canvas, [x, y]) => [...canvas.getContext("2d")
         .getImageData(x * canvas.width, y * canvas.height, 1, 1).data.slice(0, 3)]"""
-    return browser.stage(page, "test", panel).locator("canvas").first.evaluate(read, [x, y])
+    return browser.stage(page, key, panel).locator("canvas").first.evaluate(read, [x, y])
 
 
 def hover(page, x, y, panel=0):
@@ -112,3 +112,18 @@ def test_a_plain_wheel_scrolls_the_page(page):
     page.mouse.wheel(0, 200)
     browser.settle(page)
     assert page.get_by_test_id("stMain").evaluate("(main) => main.scrollTop") > 100
+
+
+def test_large_files_that_differ_in_one_spot_are_told_apart(tab):
+    def saved_spot():
+        with tab.expect_download() as download:
+            tab.get_by_role("button", name="Save").click()
+        return download.value.path().read_bytes()[300 * 1200]
+
+    with browser.serve(Path(__file__).with_name("large_files_app.py")) as url:
+        browser.visit(tab, url)
+        assert (colour(tab, 0.5, 0.25), saved_spot()) == ([0] * 3, 0)
+        tab.get_by_text("Lit").click()
+        browser.settle(tab)
+        assert (colour(tab, 0.5, 0.25), saved_spot()) == ([255] * 3, 255)
+        assert colour(tab, 0.5, 0.25, key="below") == [255] * 3  # off screen, so it came later

@@ -119,6 +119,14 @@ def test_evaluate_gives_the_ablation_and_saves_it(data, model):
     )
 
 
+def test_two_processes_evaluate_as_one_does(data, model, tmp_path, in_two_processes):
+    words = ["evaluate", data, "--model", model.path, "--json"]
+    [shared], alone = in_two_processes(*words, cache=tmp_path), json.loads(run(*words).stdout)
+    assert shared["images"] == 16
+    assert shared["mean_ap"] == pytest.approx(alone["mean_ap"], abs=0.01)
+    assert shared["mean_ap"] > 0.8  # which results in the wrong order would not reach
+
+
 def test_fast_rcnn_trains_from_the_command_and_names_a_rare_class(data, tmp_path):
     options = ["--backbone", "vit_tiny_patch16_224", "--map-cells", 48, "--batch-regions", 32]
     result = run("train", "fast-rcnn", data, "--out", tmp_path / "mine", *options)

@@ -110,6 +110,9 @@ def test_a_name_is_only_ever_a_name(name):
         b"kernel,stride,padding\n3,2,1\n1x7,1,0x3\n",
         "\ufeffName;Kernel Size;Stride;Padding\r\né;3.0;2;1\r\n;;;\r\nb;1×7;;0×3\r\n".encode(),
         b'type,k,s,p,note\nConv2d,3,2,1,first\nconv,"(1, 7)",1,same\n',
+        b"sep=;\nMy network, a draft;;\n\nkernel;stride;padding\n3;2;1\n1x7;1;0x3\n",
+        "kernel\tstride\tpadding\r\n3\t2\t1\r\n1x7\t1\t0x3\r\n".encode("utf-16"),
+        b"type,kernel,stride,padding,version\ninput,,,,1\nconv,3,2,1,\nconv,1x7,1,0x3,\n",
     ],
 )
 def test_layer_lists_as_people_save_them(data):
@@ -165,6 +168,8 @@ def test_an_unknown_section_is_named():
         ("a.csv", "type,kernel\nlstm,1", "line 2: the type 'lstm'"),
         ("a.csv", "3,1,1", "line 1: a layer list starts"),
         ("a.csv", "", "line 1"),
+        ("a.csv", "name,kernel\na,3\nb,3\nTotal,6", "line 4: 'Total' looks like a sum"),
+        ("a.csv", "type,kernel,version\ninput,,2\nconv,3,", "line 2: saved by a later version"),
         ("a.csv", "type,kernel,stride,padding\nnearest,,70\n" + "conv,255,1,same\n" * 9, "in all"),
         ("a.csv", "kernel\n" + "1\n" * 1001, "limit of 1,000"),
         ("a.csv", "type,kernel,stride\n" + "nearest,,9\n" * 3, "line 3: the map grows past"),

@@ -1,7 +1,4 @@
 import json
-import os
-import subprocess
-import sys
 
 import cv2
 import numpy as np
@@ -16,17 +13,6 @@ from vision.saliency.maps import read_map
 
 def run(*words):
     return CliRunner().invoke(main, [str(word) for word in words], catch_exceptions=False)
-
-
-def in_two_processes(*words, cache):
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    # A port of the system's choosing, on this machine only.
-    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    on_cpu = {"VISION_EXPLORER_CACHE": str(cache), "CUDA_VISIBLE_DEVICES": ""}
-    command = [*launcher, "-m", "vision", *map(str, words)]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | on_cpu)
-    assert done.returncode == 0, done.stderr
-    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +31,7 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def model(data, tmp_path_factory):
+def model(data, tmp_path_factory, in_two_processes):
     """Trained by two processes under torchrun."""
     folder = tmp_path_factory.mktemp("training")
     options = ["--loss", "bce", "--epochs", 20, "--batch-size", 4, "--rate", 0.02, "--json"]
@@ -72,7 +58,7 @@ def test_training_goes_on_from_a_model_of_the_same_recipe(data, model, tmp_path,
     assert card["loss"]["first_tenth"] < card["started_from"]["loss"]["first_tenth"] / 2
 
 
-def test_two_processes_write_the_maps_that_one_does(data, model, tmp_path):
+def test_two_processes_write_the_maps_that_one_does(data, model, tmp_path, in_two_processes):
     words = ["saliency", data / "images", "--model", model, "--json", "--out"]
     assert len(in_two_processes(*words, tmp_path / "two", cache=tmp_path)) == 10
     assert run(*words, tmp_path / "one").exit_code == 0

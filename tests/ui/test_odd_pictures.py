@@ -34,10 +34,7 @@ ODD = {
 }
 
 
-@pytest.mark.parametrize("odd", ODD)
-@pytest.mark.parametrize("name", PAGES)
-def test_the_page_shows_a_result_and_keeps_names_as_text(open_page, name, odd):
-    app = open_page(name, ODD[odd])
+def assert_sound(app, name):
     assert [error.value for error in app.error] == []
     assert app.title[0].value == PAGES[name].title
     assert app.get("bidi_component") or app.get("plotly_chart")
@@ -46,8 +43,43 @@ def test_the_page_shows_a_result_and_keeps_names_as_text(open_page, name, odd):
 
 
 @pytest.mark.parametrize("odd", ODD)
+@pytest.mark.parametrize("name", PAGES)
+def test_the_page_shows_a_result_and_keeps_names_as_text(open_page, name, odd):
+    assert_sound(open_page(name, ODD[odd]), name)
+
+
+@pytest.mark.parametrize("odd", ODD)
 @pytest.mark.parametrize("tab_name", ["Objects", "Mask", "Save and load"])
 def test_every_tab_of_home(open_page, tab_name, odd):
     app = open_page("home", ODD[odd], home_tab=tab_name)
     assert not app.error
     assert "Undo" in [button.label for button in app.button]
+
+
+VIEWS = {
+    "proposals": {"proposal-view": ["Merges", "Recall"]},
+    "detection": {
+        "detection-step": ["1 Region", "2 Features", "3 SVMs", "4 Labels", "5 Regression", "6 NMS"]
+    },
+    "default_boxes": {"boxes_view": ["Cell", "Level", "All"]},
+    "mining": {"mining_tab": ["Ranking", "Positives", "Over training", "Loss"]},
+    "effective_field": {"view": ["Fields and anchors"]},
+    "saliency": {"saliency-view": ["Errors"], "stretch": [True]},
+    "losses": {
+        "losses-tab": ["Ranking faults", "Three charges against BCE", "Published and released"],
+        "prediction": ["A model's map"],
+    },
+    "f3net": {"part": ["Feedback 1", "Side 4"]},
+}
+OTHER_VIEWS = [
+    (name, key, value) for name in VIEWS for key, values in VIEWS[name].items() for value in values
+]
+
+
+@pytest.mark.parametrize("odd", ODD)
+@pytest.mark.parametrize(("name", "key", "value"), OTHER_VIEWS)
+def test_every_other_view(open_page, name, key, value, odd):
+    app = open_page(name, ODD[odd], **{key: value})
+    assert_sound(app, name)
+    if ODD[odd].objects:  # without marks, some views are not offered
+        assert app.session_state[key] == value

@@ -2,6 +2,8 @@
 
 import atexit
 import gc
+import io
+import sys
 import warnings
 from importlib import import_module
 from typing import Any
@@ -79,6 +81,8 @@ def main(context: click.Context) -> None:
 
     With no command, the app starts.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot take every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.filterwarnings("ignore", module="PIL")  # a damaged file gets our one line instead
     if context.invoked_subcommand not in (None, "app"):
         # Sweeping torch's many long-lived objects, on import and at exit, costs over a second.

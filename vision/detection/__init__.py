@@ -6,7 +6,7 @@ __getattr__, __all__ = lazy_exports(
     __name__,
     {
         "coder": ["BoxCoder"],
-        "evaluation": ["ClassScore", "Evaluation", "evaluate", "map_images", "score_detections"],
+        "evaluation": ["ClassScore", "Evaluation", "evaluate", "score_detections"],
         "result": ["Detections", "Detector"],
         "suppression": ["Selection", "Suppression", "nms", "select_detections"],
     },

@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from vision import processes
 from vision.boxes import Floats, iou
@@ -16,8 +16,6 @@ from vision.errors import InputError
 from vision.images import Photo
 from vision.labels.label_set import ImageLabels, LabelSet
 from vision.progress import Progress, silent
-
-Result = TypeVar("Result")
 
 MIN_IOU = 0.5
 
@@ -89,36 +87,41 @@ def evaluate(detector: Detector, labels: LabelSet, progress: Progress = silent) 
     """Run a detector on every image, and score it."""
     _count_objects(detector.class_names, labels)
 
-    def detect(photo: Photo) -> Detections:
-        return detector.detect(photo.pixels).rescaled(photo.pixels.shape[:2], photo.size)
+    def detect(photo: Photo) -> list[Detections]:
+        return [detector.detect(photo.pixels).rescaled(photo.pixels.shape[:2], photo.size)]
 
-    return score_detections(map_images(detect, labels, detector.max_side, progress), labels)
+    [evaluation] = evaluate_variants(detect, detector, labels, progress)
+    return evaluation
 
 
-def map_images(
-    work: Callable[[Photo], Result], labels: LabelSet, max_side: int, progress: Progress = silent
-) -> list[Result]:
-    """`work`'s result for every picture. Under `torchrun` they are shared out, and all get all."""
+def evaluate_variants(
+    detect: Callable[[Photo], list[Detections]],
+    detector: Detector,
+    labels: LabelSet,
+    progress: Progress = silent,
+) -> list[Evaluation]:
+    """Score several variants of a detector, which `detect` runs together, in full-size pixels.
+
+    Under `torchrun` the pictures are shared out, and every process gets the whole result.
+    """
     labels.require_pictures()
-    own = processes.share(range(len(labels)))
-    results: dict[int, Result] = {}
+    own, found = processes.share(range(len(labels))), []
     # One picture's decoding and proposals overlap with another's network pass.
     with ThreadPoolExecutor(min(2, os.cpu_count() or 1)) as pool:
-        finished = pool.map(lambda index: work(labels.photo(index, max_side)), own)
         try:
-            for index, result in zip(own, finished, strict=True):
-                results[index] = result
-                progress(len(results) / len(own), "Evaluating")
+            for variants in pool.map(lambda i: detect(labels.photo(i, detector.max_side)), own):
+                found.append([np.c_[each.boxes, each.classes, each.scores] for each in variants])
+                progress(len(found) / len(own), "Evaluating")
         finally:
             pool.shutdown(cancel_futures=True)
-    if processes.world_size() > 1:
-        import torch.distributed as dist
 
-        processes.wait_for_all()
-        parts: list[Any] = [None] * processes.world_size()
-        dist.all_gather_object(parts, results)
-        results = {index: result for part in parts for index, result in part.items()}
-    return [results[index] for index in range(len(labels))]
+    def from_rows(rows: ArrayLike) -> Detections:
+        table = np.asarray(rows, np.float32).reshape(-1, 6)
+        classes = table[:, 4].astype(np.int64)
+        return Detections(table[:, :4], classes, table[:, 5], detector.class_names)
+
+    by_variant = zip(*processes.reunite(found), strict=True)
+    return [score_detections(list(map(from_rows, images)), labels) for images in by_variant]
 
 
 def score_detections(detections: Sequence[Detections], labels: LabelSet) -> Evaluation:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -128,6 +129,7 @@ class LabelSet:
                 f"labelled images, such as {missing[0]!r}"
             )
 
+    @cached_property
     def picture_digest(self) -> str:
         """A key that changes with the pictures' contents or order, for caching their features."""
         self.require_pictures()
@@ -137,6 +139,7 @@ class LabelSet:
             digest.update(self.files.read(picture))
         return digest.hexdigest()
 
+    @cached_property
     def label_digest(self) -> str:
         """A key that changes with the classes or any object, for telling training runs apart."""
         digest = hashlib.sha256(repr(self.class_names).encode())

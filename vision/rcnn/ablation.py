@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import torch
 
-from vision.detection.evaluation import Evaluation, map_images, score_detections
+from vision.detection.evaluation import Evaluation, evaluate_variants
 from vision.detection.result import Detections
 from vision.images import Photo
 from vision.labels.label_set import LabelSet
@@ -80,10 +80,7 @@ def ablate(
             for v in variants
         ]
 
-    by_variant = zip(*map_images(detect, labels, detector.max_side, progress), strict=True)
-    return {
-        v: score_detections(found, labels) for v, found in zip(variants, by_variant, strict=True)
-    }
+    return dict(zip(variants, evaluate_variants(detect, detector, labels, progress), strict=True))
 
 
 def _without_fine_tuning(

@@ -11,7 +11,6 @@ from torch import Tensor
 from vision.boxes import Boxes, rescale
 from vision.detection.result import Detections
 from vision.devices import seeded
-from vision.errors import InputError
 from vision.images import Pixels, Size, shrink
 from vision.model_folder import ModelFolder
 from vision.progress import Progress, silent
@@ -103,7 +102,7 @@ def to_stored(
 def load_detector(folder: ModelFolder, progress: Progress = silent) -> RegionDetector:
     """Open an `rcnn` or `fast-rcnn` model folder."""
     stored, tensors = folder.settings, folder.tensors()
-    try:
+    with folder.rebuilding():
         settings = Settings(**{field.name: stored[field.name] for field in fields(Settings)})
         names = tuple(stored["classes"])
         with seeded(0):  # so as not to draw from another visitor's seeded random numbers
@@ -115,5 +114,3 @@ def load_detector(folder: ModelFolder, progress: Progress = silent) -> RegionDet
         )
         heads = Heads(svms, regressors, softmax_layer(network))
         return RegionDetector(settings, network.for_inference(), heads, names, stored["min_score"])
-    except (KeyError, TypeError, RuntimeError) as error:
-        raise InputError(f"{folder.path}: its settings and weights do not fit together") from error

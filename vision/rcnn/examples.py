@@ -119,8 +119,8 @@ class Examples:
         progress: Progress = silent,
     ) -> None:
         self.labels, self.class_names = labels, class_names
-        pictures = labels.picture_digest()
-        self.key = [pictures, labels.label_digest(), class_names]
+        pictures = labels.picture_digest
+        self.key = [pictures, labels.label_digest, class_names]
         self._own_class = np.array(
             [class_names.index(name) if name in class_names else -1 for name in labels.class_names]
         )

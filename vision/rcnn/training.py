@@ -54,7 +54,7 @@ def train(
     names = _trainable_classes(kept, warn)
     torch.manual_seed(settings.seed)
     network = build_network(settings, len(names), progress=progress)
-    recipe = [kept.picture_digest(), kept.label_digest(), asdict(settings)]
+    recipe = [kept.picture_digest, kept.label_digest, asdict(settings)]
     work = begin_training(out, fingerprint(recipe))
 
     examples = Examples(kept, names, settings, network, progress)

@@ -24,9 +24,11 @@ SETTINGS = (
     "output_padding",
 )
 RESULTS = ("n", "j", "r", "start")
+VERSION = 1
 MAX_LAYERS = 1000
 MAX_SETTING = 255
 
+_SUMS = ("total", "totals", "grand total", "sum")
 _OTHER_HEADINGS = {
     "layer": "name", "layer_name": "name", "kind": "type", "layer_type": "type", "op": "type",
     "k": "kernel", "kernel_size": "kernel", "filter_size": "kernel", "s": "stride",
@@ -52,19 +54,13 @@ class LayerList:
 
 def read_csv(text: str, name: str) -> LayerList:
     """A layer list from CSV text. Only the column `kernel` is required; others may be added."""
-    first_line = text.lstrip().partition("\n")[0]
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t", key=first_line.count))
-    try:
-        lines = [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
-    except csv.Error as error:
-        raise InputError(f"{name}, line {reader.line_num}: {error}") from None
-    headings = [re.sub(r"\W+", "_", cell.strip().lower()) for cell in lines[0][1]] if lines else []
-    headings = [_OTHER_HEADINGS.get(heading, heading) for heading in headings]
-    if "kernel" not in headings:
+    delimiter = max(",;\t", key=lambda mark: len(_from_headings(text, mark, name)))
+    if not (lines := _from_headings(text, delimiter, name)):
         raise InputError(
             f"{name}, line 1: a layer list starts with a line such as"
             " name,kernel,stride,padding,dilation"
         )
+    headings = lines[0][1]
     if twice := [heading for heading in SETTINGS if headings.count(heading) > 1]:
         raise InputError(f"{name}, line {lines[0][0]}: two columns give the {twice[0]}")
     for number, cells in lines[1:]:
@@ -72,6 +68,21 @@ def read_csv(text: str, name: str) -> LayerList:
             raise InputError(f"{name}, line {number}: more values than there are columns")
     rows = [dict(zip(headings, cells, strict=False)) for _, cells in lines[1:]]
     return read_rows(rows, [f"{name}, line {number}" for number, _ in lines[1:]], name)
+
+
+def _from_headings(text: str, delimiter: str, name: str) -> list[tuple[int, list[str]]]:
+    """The numbered lines from that of the headings on, which leaves out a spreadsheet's title."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+    try:
+        lines = [(reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
+    except csv.Error as error:
+        raise InputError(f"{name}, line {reader.line_num}: {error}") from None
+    for index, (number, cells) in enumerate(lines):
+        headings = [re.sub(r"\W+", "_", cell.strip().lower()).strip("_") for cell in cells]
+        headings = [_OTHER_HEADINGS.get(heading, heading) for heading in headings]
+        if "kernel" in headings:
+            return [(number, headings), *lines[index + 1 :]]
+    return []
 
 
 def read_rows(rows: Sequence[Row], places: Sequence[str], name: str) -> LayerList:
@@ -82,6 +93,10 @@ def read_rows(rows: Sequence[Row], places: Sequence[str], name: str) -> LayerLis
     for row, place in zip(rows, places, strict=True):
         cells = {key: str(value).strip() for key, value in row.items() if value is not None}
         try:
+            if _whole(cells.get("version") or "1", "version", 1) > VERSION:
+                raise InputError("saved by a later version of Vision Explorer; upgrade to open it")
+            if not cells.get("type") and cells.get("name", "").lower().rstrip(":") in _SUMS:
+                raise InputError(f"{cells['name']!r} looks like a sum, not a layer; remove the row")
             if cells.get("type", "").lower() != "input":
                 steps.append(_step(cells))
                 kept.append(place)
@@ -100,7 +115,7 @@ def table_rows(trace: Trace, links: Sequence[Link]) -> list[dict[str, object]]:
     blank: dict[str, object] = dict.fromkeys(SETTINGS + RESULTS, "") | {"ceil_mode": False}
     size = pair_text(trace.input_size)
     rows = [blank | {"name": "input", "type": "input", "n": size, "j": "1", "r": "1"}]
-    rows[0]["start"] = "0.5"
+    rows[0] |= {"start": "0.5", "version": str(VERSION)}
     for link in links:
         layer = trace.layers[link.layer]
         results = map(pair_text, (layer.size or (), layer.jump, layer.field, layer.start))

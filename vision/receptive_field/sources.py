@@ -1,5 +1,6 @@
 """Every way to name a network. Torch is imported only for those that need a forward pass."""
 
+import json
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -68,7 +69,7 @@ def trace_description(
         raise InputError(f"{name}: larger than the limit of 1 MB for a description of a network")
     if input_size:
         check_input_size(input_size)
-    text = data.decode("utf-8-sig", errors="replace")
+    text = data.decode(json.detect_encoding(data), errors="replace")
     if not name.lower().endswith(".cfg"):
         return read_csv(text, name).trace(input_size)
     sections = read_cfg(text, name)

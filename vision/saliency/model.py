@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from vision.backbones import to_batch
 from vision.devices import device, mixed_precision, seeded
-from vision.errors import InputError
 from vision.images import Pixels, resize
 from vision.model_folder import SHIPPED, open_model_folder
 from vision.progress import Progress, silent
@@ -73,7 +72,7 @@ def open_saliency_model(
     """The shipped model, or the one in the folder `path`. Fetches its backbone on first use."""
     folder = open_model_folder(Path(path or SHIPPED / "saliency"), "saliency")
     tensors = folder.tensors()
-    try:
+    with folder.rebuilding():
         architecture = Architecture.from_json(folder.settings["architecture"])
         variants = {name: Variant(**v) for name, v in folder.settings["variants"].items()}
         encoder = Encoder(
@@ -81,6 +80,4 @@ def open_saliency_model(
         )
         model = SaliencyModel(encoder, variants)
         model.trained_parts().load_state_dict(tensors)
-    except (KeyError, TypeError, RuntimeError) as error:
-        raise InputError(f"{folder.path}: its settings and weights do not fit together") from error
     return model.eval().requires_grad_(False)

@@ -74,7 +74,7 @@ def cached_features(
 
         return compute
 
-    settings = [asdict(choice), input_size, labels.picture_digest()]
+    settings = [asdict(choice), input_size, labels.picture_digest]
     return [
         cached_rows(
             f"ssd-{fingerprint([*settings, mirrored])}",

@@ -11,7 +11,6 @@ from vision.boxes import clip, iou
 from vision.detection.result import Detections
 from vision.detection.suppression import select_detections
 from vision.devices import device, mixed_precision
-from vision.errors import InputError
 from vision.images import Pixels, Size, resize
 from vision.model_folder import ModelFolder
 from vision.progress import Progress, silent
@@ -73,12 +72,10 @@ def load_heads(folder: ModelFolder) -> dict[str, Head]:
     """The head at every stage. The untrained one is made again from the run's seed."""
     settings, tensors = Settings.of(folder), folder.tensors()
     heads = {stage: untrained_head(settings).eval().requires_grad_(False) for stage in STAGES}
-    try:
+    with folder.rebuilding():
         for stage in STAGES[1:]:
             names = heads[stage].state_dict()
             heads[stage].load_state_dict({name: tensors[f"{stage}/{name}"] for name in names})
-    except (KeyError, RuntimeError) as error:
-        raise InputError(f"{folder.path}: its weights do not fit its settings") from error
     return {stage: head.to(device()) for stage, head in heads.items()}
 
 

@@ -3,7 +3,6 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from vision.errors import InputError
 from vision.model_folder import ModelFolder
 from vision.ssd.config import BoxConfig
 from vision.ssd.config_file import config_from_dict, config_to_dict
@@ -37,7 +36,7 @@ class Settings:
     @classmethod
     def of(cls, folder: ModelFolder) -> "Settings":
         stored = folder.settings
-        try:
+        with folder.rebuilding():
             backbone = stored["backbone"] | {"blocks": tuple(stored["backbone"]["blocks"])}
             rebuilt: dict[str, Any] = {
                 "config": config_from_dict(stored["config"], str(folder.path)),
@@ -46,5 +45,3 @@ class Settings:
                 "backbone": BackboneChoice(**backbone),
             }
             return cls(**stored | rebuilt)
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{folder.path}: its settings are damaged") from error

@@ -70,7 +70,7 @@ def train_ssd(
         raise InputError(f"{labels.source}: the images left for training hold no objects")
     if max(recipe.config.input_size) > MAX_INPUT_SIDE:
         raise InputError(f"an input to train on can be at most {MAX_INPUT_SIDE:,} px a side")
-    digests = [labels.picture_digest(), labels.label_digest()]
+    digests = [labels.picture_digest, labels.label_digest]
     work = begin_training(out, fingerprint([asdict(recipe), *digests]))
 
     size = recipe.config.input_size

@@ -1,5 +1,7 @@
 """Charts and tables, each in the one style and each with its download."""
 
+import mimetypes
+import uuid
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
@@ -56,4 +58,6 @@ def table(frame: "pd.DataFrame", name: str, **options: Any) -> Any:
 def download(label: str, data: Any, file_name: str, **options: Any) -> None:
     """A download button that causes no rerun. Give a function as `data` to make it on the click."""
     options = {"key": f"download-{file_name}", "icon": ":material/download:"} | options
-    st.download_button(label, data, file_name, on_click="ignore", **options)
+    # Streamlit knows a large file by three samples and its type, and would serve an earlier edit.
+    mime = f"{mimetypes.guess_type(file_name)[0] or 'text/plain'}; draw={uuid.uuid4().hex}"
+    st.download_button(label, data, file_name, mime, on_click="ignore", **options)

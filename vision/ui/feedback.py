@@ -36,7 +36,9 @@ def progress_bar() -> Iterator[Progress]:
         due = message != shown_message or time.monotonic() - shown_at > _SECONDS_BETWEEN_REPORTS
         if due and threading.current_thread() is page_thread:
             shown_at, shown_message = time.monotonic(), message
-            slot.progress(min(max(float(fraction), 0.0), 1.0), f":material/hourglass_top: {escape(message)}")
+            slot.progress(
+                min(max(float(fraction), 0.0), 1.0), f":material/hourglass_top: {escape(message)}"
+            )
 
     try:
         yield report
@@ -59,5 +61,8 @@ def plain_errors() -> Iterator[None]:
 
 
 def fragment(draw: Callable[P, None]) -> Callable[P, None]:
-    """`st.fragment`, which would by itself show an `InputError` as a traceback."""
+    """`st.fragment`, which would by itself show an `InputError` as a traceback.
+
+    Its own controls wait for a run to end instead of stopping it, so keep long jobs outside.
+    """
     return st.fragment(plain_errors()(draw))

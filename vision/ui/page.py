@@ -1,5 +1,6 @@
 """The menu of pages, and the frame and header that each of them has."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,6 +68,9 @@ def _navigation() -> Page:
 
 def run_app() -> None:
     """Draw the menu and the picture switcher, then the page that was asked for."""
+    # Torch's idle threads would spin after each small sum, on the cores that the browser needs.
+    for setting, brief in (("GOMP_SPINCOUNT", "10000"), ("KMP_BLOCKTIME", "1")):
+        os.environ.setdefault(setting, brief)
     st.set_page_config(page_icon=str(_HERE / "icon.svg"), layout="wide")
     page = _navigation()
     st.logo(_HERE / "icon.svg", size="large")

@@ -10,7 +10,7 @@ import streamlit as st
 from vision.receptive_field.result import Box, Layer, Size
 from vision.receptive_field.spread import SHARES, Spread
 from vision.ui import charts, theme, viewer
-from vision.ui.feedback import fragment, look_for
+from vision.ui.feedback import look_for
 from vision.ui.receptive_field.measuring import COLOURS, PICTURE, Study
 from vision.ui.receptive_field.unit import clicked_unit, margin_for, pixels, unit_layers
 from vision.ui.text import escape
@@ -18,7 +18,6 @@ from vision.ui.text import escape
 VIEWER = "gradient"
 
 
-@fragment
 def show_unit(study: Study, layer: Layer) -> None:
     """The effective field of the unit that was clicked, or else of the middle one."""
     size = study.subject.input_size

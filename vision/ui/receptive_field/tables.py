@@ -42,7 +42,7 @@ def path_table(trace: Trace, links: Sequence[Link]) -> None:
         row["note"] = ", ".join(marks)
     with st.container(gap=None):
         edit_rows(rows[1:], trace.input_size)
-        saved = pd.DataFrame(rows, columns=[*SETTINGS, *RESULTS])
+        saved = pd.DataFrame(rows, columns=[*SETTINGS, *RESULTS, "version"])
         charts.download("Layer list (CSV)", charts.to_csv(saved), "layers.csv", type="tertiary")
 
 

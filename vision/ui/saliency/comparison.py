@@ -78,7 +78,7 @@ def show_maps(picture: Picture, comparison: Comparison, view: str, cut: str) -> 
 
 
 @cached(entries=8)
-def _on_checks(picture: Picture, saliency: Pixels) -> Pixels:
+def _on_checks(picture: Picture, saliency: Pixels) -> np.ndarray:
     """The cut-out over the chequerboard that stands for transparency."""
     alpha = saliency / np.float32(255)
     rows, columns = np.ogrid[: alpha.shape[0], : alpha.shape[1]]

@@ -30,7 +30,7 @@ ADVICE = {
     "taken by a neighbour": "its good boxes went to objects that fit them better",
 }
 
-_POINTS = 1000
+_POINTS = 200  # of each outcome, so that the rare ones show
 _BARS = 25
 _WORST = 200
 
@@ -51,17 +51,17 @@ def headline(result: Audit) -> None:
 
 def shape_chart(result: Audit, name: str = "shapes", height: int = 430) -> None:
     """Object shapes against box shapes, on logarithmic axes."""
-    count = len(result.objects)
-    shown = np.random.default_rng(0).choice(count, min(count, _POINTS), replace=False)
-    side = sides(result.objects[shown]).astype(float).round(2)
-    traces = []
+    count, drawn, traces = len(result.objects), 0, []
     for number, (outcome, symbol) in enumerate(
         zip(OUTCOMES, ("circle", "triangle-up", "x"), strict=True)
     ):
-        width, tall = side[result.outcome[shown] == number].T
+        own = np.flatnonzero(result.outcome == number)
+        shown = np.random.default_rng(0).choice(own, min(len(own), _POINTS), replace=False)
+        drawn += len(shown)
+        width, tall = sides(result.objects[shown]).astype(float).round(2).T
         marker: dict[str, Any] = {
             "color": COLOURS[outcome],
-            "size": 5 if count > 200 else 9,
+            "size": 6 if count > 200 else 9,
             "symbol": symbol,
         }
         marker["line"] = {"color": theme.PURPLE, "width": 0.5 * (outcome == "forced")}
@@ -80,8 +80,10 @@ def shape_chart(result: Audit, name: str = "shapes", height: int = 430) -> None:
         },
     )
     chart(figure, name, height=height)
-    if count > _POINTS:
-        st.caption(f"{_POINTS:,} random objects are drawn; the figures count all {count:,}.")
+    if drawn < count:
+        st.caption(
+            f"Up to {_POINTS} random objects of each kind are drawn; figures count all {count:,}."
+        )
 
 
 def group_chart(groups: Mapping[str, Group], kind: str) -> None:

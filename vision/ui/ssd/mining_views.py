@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from vision.boxes import Boxes, rescale, sides
 from vision.picture import Picture
 from vision.ui import theme, viewer
 from vision.ui.charts import chart, table
-from vision.ui.feedback import look_for
+from vision.ui.feedback import fragment, look_for
+from vision.ui.state import linked
 from vision.ui.text import count, escape
 
 if TYPE_CHECKING:  # these import torch, which the page's first paint must not wait for
@@ -21,9 +23,9 @@ if TYPE_CHECKING:  # these import torch, which the page's first paint must not w
     from vision.ssd.matching import Indices
     from vision.ssd.step import Step
 
-BOX = "mining_box"  # the key of the widget that holds the chosen box
 DRAWN = ("Both", "Positives", "Negatives")
 
+_BOX = "mining_box"  # the key of the widget that holds the chosen box
 _CHOICES: "dict[Negatives, str]" = {"hard": "hardest", "random": "random", "all": "all (no mining)"}
 
 
@@ -61,12 +63,26 @@ def _choosing(
         if isinstance(event, viewer.Click):
             boxes, index = boxes_of(event), event.index
             if boxes is not None and index is not None and index < len(boxes):
-                st.session_state[BOX] = int(boxes[index])
+                st.session_state[_BOX] = int(boxes[index])
 
     return choose
 
 
-def main_view(scene: Scene, chosen: int, drawn: str) -> None:
+@fragment
+def show_boxes(scene: Scene, drawn: str, view: DeltaGenerator, side: DeltaGenerator) -> None:
+    """The step's boxes on the picture, and the story of the chosen one or else the hardest."""
+    box = side.number_input(
+        "Box", 0, scene.step.defaults.config.count - 1, None, label_visibility="collapsed",
+        placeholder="Click a box, or type its number", **linked(_BOX),
+    )  # fmt: skip
+    box = int(scene.step.rank.argmin()) if box is None else box
+    with view:
+        _main_view(scene, box, drawn)
+    with side:
+        _box_story(scene, box)
+
+
+def _main_view(scene: Scene, chosen: int, drawn: str) -> None:
     match, groups = scene.step.match, {}
     if drawn != "Positives":
         groups["hard negatives"] = (scene.step.negatives("hard"), theme.NEGATIVE)
@@ -101,7 +117,7 @@ def summary(scene: Scene) -> None:
         st.caption(f"The model has no class for {names}, so any class counts as right there.")
 
 
-def box_story(scene: Scene, box: int) -> None:
+def _box_story(scene: Scene, box: int) -> None:
     """One box's IoU, target, loss, rank and fate."""
     step, match = scene.step, scene.step.match
     level, row, column, _ = step.defaults.locate(box)

@@ -62,7 +62,7 @@ class Media:
 
 
 def _compact(values: np.ndarray) -> tuple[str, float, np.ndarray]:
-    """A raster in its smallest form: the kind, what one step of a cell stands for, and the cells."""
+    """A raster at its smallest: its kind, what one step of a cell stands for, and the cells."""
     if values.dtype == bool:
         return "bits", 1, np.packbits(values, bitorder="little")
     if values.dtype == np.uint8:
