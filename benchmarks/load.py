@@ -8,8 +8,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
 from playwright.sync_api import Page
 
 from benchmarks.browser import (
@@ -22,9 +20,8 @@ from benchmarks.browser import (
     upload,
     visit,
 )
+from benchmarks.inputs import write_photo
 from benchmarks.peers import report
-from vision.images import resize
-from vision.samples import SAMPLES, load_sample
 from vision.ui.page import PAGES
 
 TABS = 8
@@ -32,10 +29,7 @@ TABS = 8
 
 def make_photo(folder: Path, number: int) -> Path:
     """A 3-megapixel JPEG whose pixels and width are its own."""
-    pixels = np.roll(load_sample(SAMPLES[number % len(SAMPLES)]).pixels, number, axis=1)
-    path = folder / f"photo{number}.jpg"
-    Image.fromarray(resize(pixels, (1500, 2000 + number))).save(path)
-    return path
+    return write_photo(folder / f"photo{number}.jpg", number, (1500, 2000 + number))
 
 
 def server_gigabytes() -> tuple[float, float]:

@@ -1,11 +1,14 @@
 """Environments for peers whose requirements clash with ours, and timing and reporting."""
 
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from vision.feature_cache import cache_folder
 
@@ -33,6 +36,26 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+class Run(NamedTuple):
+    seconds: float  # start-up included
+    gigabytes: float  # at its peak
+    output: bytes
+
+
+def command(*words: object) -> Run:
+    """Run one of our commands with `--json`. Its peak memory is never below this process's."""
+    start = time.perf_counter()
+    line = [sys.executable, "-m", "vision", *map(str, words), "--json"]
+    with tempfile.TemporaryFile() as output:
+        _, status, usage = os.wait4(subprocess.Popen(line, stdout=output).pid, 0)
+        taken = time.perf_counter() - start
+        if status:
+            raise subprocess.CalledProcessError(status, line)
+        output.seek(0)
+        unit = 1 if sys.platform == "darwin" else 1024
+        return Run(taken, usage.ru_maxrss * unit / 1e9, output.read())
 
 
 def report(

@@ -6,8 +6,6 @@ timed on its forward passes alone. Without a folder, the samples are repeated to
 
 import itertools
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -15,7 +13,7 @@ import click
 import torch
 from torchvision.models import alexnet
 
-from benchmarks.peers import report, seconds
+from benchmarks.peers import command, report, seconds
 from vision import samples
 from vision.images import list_images
 
@@ -34,13 +32,9 @@ def detect_seconds(model: str, pictures: list[Path], count: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         for index, picture in zip(range(count), itertools.cycle(pictures), strict=False):
             shutil.copy(picture, Path(folder, f"{index}{picture.suffix}"))
-        command = [sys.executable, "-m", "vision", "detect", "--model", model, "--min-score=-inf"]
-
-        def detect(path: str) -> None:
-            subprocess.run([*command, "--json", path], stdout=subprocess.DEVNULL, check=True)
-
-        detect(str(pictures[0]))  # compiles and downloads, if nothing has yet
-        return seconds(lambda: detect(folder)) / count
+        words = ["detect", "--model", model, "--min-score=-inf"]
+        command(*words, pictures[0])  # compiles and downloads, if nothing has yet
+        return command(*words, folder).seconds / count
 
 
 @click.command()

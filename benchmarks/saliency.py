@@ -5,20 +5,18 @@
 
 import json
 import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import click
-import cv2
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from benchmarks.peers import peer_python, report, seconds
-from vision.images import encode_png, resize, shrink
+from benchmarks.inputs import write_pairs
+from benchmarks.peers import command, peer_python, report, seconds
+from vision.images import resize
 from vision.saliency import open_saliency_model, ppa_loss
 from vision.samples import SAMPLES, load_sample
 
@@ -74,29 +72,11 @@ def time_maps() -> None:
         report(what, three / one, 1.5, at_most=True, peer=f"{three:.3f} s against {one:.3f} s")
 
 
-def make_pairs(folder: Path) -> tuple[Path, Path]:
-    """The samples' masks at 400 px, and maps made by shifting and blurring them."""
-    maps, masks, random = folder / "maps", folder / "masks", np.random.default_rng(0)
-    maps.mkdir()
-    masks.mkdir()
-    truths = [shrink(np.uint8(255) * np.asarray(load_sample(n).mask), 400) for n in SAMPLES]
-    for number in range(500):
-        truth = np.uint8(255) * (truths[number % len(truths)] > 127)
-        moved = np.roll(truth, random.integers(-9, 9, 2), (0, 1))
-        blurred = cv2.GaussianBlur(moved, (0, 0), random.uniform(1, 6))
-        (masks / f"{number}.png").write_bytes(encode_png(truth))
-        (maps / f"{number}.png").write_bytes(encode_png(np.asarray(blurred, np.uint8)))
-    return maps, masks
-
-
 def time_score(maps: Path, masks: Path) -> None:
-    commands: list[list[str | Path]] = [
-        [sys.executable, "-m", "vision", "score", maps, masks, "--stretch", "--json"],
-        [peer_python("pysodmetrics", "pysodmetrics"), "-c", PEER_SCORE, maps, masks],
-    ]
-    printed: list[bytes] = []
-    ours = seconds(lambda: printed.append(subprocess.check_output(commands[0])))
-    theirs = seconds(lambda: printed.append(subprocess.check_output(commands[1])))
+    ours, _, answer = command("score", maps, masks, "--stretch")
+    python, printed = peer_python("pysodmetrics", "pysodmetrics"), [answer]
+    line = [str(python), "-c", PEER_SCORE, str(maps), str(masks)]
+    theirs = seconds(lambda: printed.append(subprocess.check_output(line)))
     found, expected = map(json.loads, printed)
     peer = f"{ours:.2f} s against PySODMetrics' {theirs:.1f} s"
     report(f"score on {found['images']} pairs, speed-up", theirs / ours, 3, peer=peer)
@@ -111,7 +91,7 @@ def main(folders: tuple[Path, ...]) -> None:
         time_ppa(batch_size)
     time_maps()
     with tempfile.TemporaryDirectory() as scratch:
-        time_score(*(folders or make_pairs(Path(scratch))))
+        time_score(*(folders or write_pairs(Path(scratch), 500)))
 
 
 if __name__ == "__main__":
