@@ -6,7 +6,7 @@
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -24,11 +24,11 @@ def report_large(what: str, small: float, large: float) -> None:
     report(f"{what}, 48 megapixels / small", large / small, 2, at_most=True, peer=peer)
 
 
-def tenfold(what: str, count: int, words_for: Callable[[int], list[object]]) -> None:
+def tenfold(what: str, words: list[str], make: Callable[[int], Sequence[Path]], count: int) -> None:
     """Times are without that of the smallest input, which is nearly all start-up."""
-    least = words_for(1)
+    least = [*words, *make(1)]
     start_up = min(command(*least).seconds for _ in range(2))
-    few, many = (command(*words_for(n)) for n in (count, 10 * count))
+    few, many = (command(*words, *make(n)) for n in (count, 10 * count))
     ratio = (many.seconds - start_up) / (few.seconds - start_up)
     peer = (
         f"start-up {start_up:.1f} s; {count:,}: {few.seconds:.1f} s, {few.gigabytes:.2f} GB; "
@@ -38,28 +38,33 @@ def tenfold(what: str, count: int, words_for: Callable[[int], list[object]]) -> 
 
 
 def commands(folder: Path) -> None:
-    def photos(count: int) -> Path:
+    def photos(count: int) -> list[Path]:
         if not (own := folder / f"photos-{count}").exists():
             own.mkdir()
             for number in range(count):
                 write_photo(own / f"{number}.jpg", number, SMALL)
-        return own
+        return [own]
 
-    large = write_photo(folder / "large.jpg", 0, LARGE)
-    for name, *options in (
-        ["propose"],
-        ["detect"],
-        ["detect", "--model", "ssd"],
-        ["saliency", "--out", str(folder / "maps")],
-    ):
-        what = " ".join([name, *options[1:]]) if name == "detect" else name
-        run = partial(lambda words, count: [*words, photos(count)], [name, *options])
-        tenfold(what, 20, run)
-        report_large(what, command(*run(1)).seconds, command(name, *options, large).seconds)
-    tenfold("score", 300, lambda count: ["score", *write_pairs(folder / f"pairs-{count}", count)])
+    def pairs(count: int) -> tuple[Path, Path]:
+        return write_pairs(folder / f"pairs-{count}", count)
+
+    def labels(count: int) -> list[Path]:
+        return [write_coco(folder / "labels.json", count // 7 + 1, count)]
+
+    on_photos = {
+        "propose": ["propose"],
+        "detect": ["detect"],
+        "detect with ssd": ["detect", "--model", "ssd"],
+        "saliency": ["saliency", "--out", str(folder / "maps")],
+    }
+    for what, words in on_photos.items():
+        tenfold(what, words, photos, 20)
+    tenfold("score", ["score"], pairs, 300)
     for name in ("labels", "audit"):
-        coco = partial(lambda name, n: [name, write_coco(folder / "a.json", n // 7 + 1, n)], name)
-        tenfold(name, 80_000, coco)
+        tenfold(name, [name], labels, 80_000)
+    large = write_photo(folder / "large.jpg", 0, LARGE)  # last, as it raises the peak memory
+    for what, words in on_photos.items():
+        report_large(what, command(*words, *photos(1)).seconds, command(*words, large).seconds)
 
 
 def python(folder: Path) -> None:

@@ -53,8 +53,11 @@ except InputError as error:
     runs = []
 
 
-def start_following(_: viewer.Event) -> None:
+def start_following(event: viewer.Event) -> None:
     st.session_state[STEP] = next(iter(STEPS))
+    if event.panel:  # the steps are the first model's, so the two change places
+        st.session_state.update(detector=beside, beside=name)
+        st.rerun()
 
 
 @fragment

@@ -106,3 +106,10 @@ def test_a_url_restores_the_sample_and_settings(tab, app_url):
     browser.visit(tab, tab.url)
     assert tab.get_by_test_id("stMain").inner_text() == before
     assert "Tranquilles" in tab.get_by_test_id("stSidebar").inner_text()
+
+
+def test_a_click_beside_the_result_follows_that_model(tab, app_url):
+    browser.visit(tab, f"{app_url}/detection?beside=rcnn")
+    browser.click(tab, "detection", panel=1)
+    assert "are stretched to" in tab.get_by_test_id("stAlert").inner_text()
+    assert "detector=rcnn" in tab.url

@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 
 PATH = click.Path(path_type=Path, readable=False)  # unchecked: readers name a file's fault better
 LOG_SECONDS = 10
+MAX_WORKERS = 8
 _DEFAULT = click.core.ParameterSource.DEFAULT
 
 images_argument = click.argument("images", nargs=-1, required=True, type=PATH)
@@ -132,6 +133,25 @@ def find_images(paths: Sequence[Path]) -> list[Path]:
     from vision.images import list_images
 
     return [image for path in paths for image in list_images([path]) or [path]]
+
+
+def for_each_image_by_network(
+    paths: Sequence[Path], work: Callable[[Path], Result]
+) -> Iterator[tuple[Path, Result]]:
+    """`for_each_image` with a picture to each core, which wastes less than sharing every layer."""
+    import torch
+
+    cores = torch.get_num_threads()
+    workers = min(cores, MAX_WORKERS, len(find_images(paths)))
+
+    def on_own_cores(path: Path) -> Result:
+        torch.set_num_threads(cores // workers)
+        return work(path)
+
+    try:
+        yield from for_each_image(paths, on_own_cores, threads=workers)
+    finally:
+        torch.set_num_threads(cores)
 
 
 def for_each_image(

@@ -11,8 +11,7 @@ import click
 from vision import processes
 from vision.cli.common import (
     PATH,
-    find_images,
-    for_each_image,
+    for_each_image_by_network,
     images_argument,
     json_option,
     print_json,
@@ -28,8 +27,6 @@ if TYPE_CHECKING:
     from vision.labels import LabelSet
     from vision.model_folder import ModelFolder
     from vision.progress import Progress
-
-_MAX_WORKERS = 8
 
 model_option = click.option(
     "--model",
@@ -57,29 +54,20 @@ def detect(images: tuple[Path, ...], model: str, min_score: float | None, as_jso
 
     folder = find_detector(model)
 
-    import torch
-
     from vision.rcnn.search import on_compile
 
     with progress_bar() as progress:
         detector = open_detector(folder, progress)
     threshold = detector.min_score if min_score is None else min_score
-    # A picture to each core wastes less than sharing every small layer between them.
-    cores = torch.get_num_threads()
-    workers = min(cores, _MAX_WORKERS, len(find_images(images)))
 
     def work(path: Path) -> dict[str, Any]:
-        torch.set_num_threads(cores // workers)
         photo = read_photo(path, max_side=detector.max_side)
         found = detector.detect(photo.pixels).above(threshold)
         return found.rescaled(photo.pixels.shape[:2], photo.size).to_record(str(path), photo.size)
 
-    try:
-        with on_compile(partial(print_text, COMPILING, err=True)):
-            for _, record in for_each_image(images, work, threads=workers):
-                (print_json if as_json else _print_detections)(record)
-    finally:
-        torch.set_num_threads(cores)
+    with on_compile(partial(print_text, COMPILING, err=True)):
+        for _, record in for_each_image_by_network(images, work):
+            (print_json if as_json else _print_detections)(record)
 
 
 def _print_detections(record: Any) -> None:

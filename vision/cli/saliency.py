@@ -8,7 +8,7 @@ import click
 from vision.cli.common import (
     PATH,
     find_images,
-    for_each_image,
+    for_each_image_by_network,
     images_argument,
     json_option,
     print_json,
@@ -65,7 +65,7 @@ def saliency(
         target.write_bytes(encode_map(render_maps(logits, photo.pixels, photo.size)[name]))
         return target, *photo.size
 
-    for path, (target, height, width) in for_each_image(images, write_map, threads=2):
+    for path, (target, height, width) in for_each_image_by_network(images, write_map):
         if as_json:
             print_json({"image": str(path), "width": width, "height": height, "map": str(target)})
         else:

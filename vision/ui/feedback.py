@@ -1,12 +1,12 @@
 """What a page says to its reader: what to look for, how far a job is, and what went wrong."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import ParamSpec
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import add_script_run_ctx, get_script_run_ctx
 
 from vision.errors import InputError
 from vision.progress import Progress
@@ -28,13 +28,14 @@ def progress_bar() -> Iterator[Progress]:
     shows none, and each report is a point at which Streamlit stops the job if the user moved on.
     """
     slot = st.empty()
-    page_thread = threading.current_thread()
+    visitor = get_script_run_ctx()
     shown_at, shown_message = 0.0, ""
 
     def report(fraction: float, message: str) -> None:
         nonlocal shown_at, shown_message
-        due = message != shown_message or time.monotonic() - shown_at > _SECONDS_BETWEEN_REPORTS
-        if due and threading.current_thread() is page_thread:
+        if message != shown_message or time.monotonic() - shown_at > _SECONDS_BETWEEN_REPORTS:
+            if get_script_run_ctx(suppress_warning=True) is None:  # one of the job's own threads
+                add_script_run_ctx(ctx=visitor)
             shown_at, shown_message = time.monotonic(), message
             slot.progress(
                 min(max(float(fraction), 0.0), 1.0), f":material/hourglass_top: {escape(message)}"

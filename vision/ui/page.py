@@ -12,6 +12,7 @@ from vision.app_folder import APP_FOLDER
 from vision.picture import Picture
 from vision.ui.feedback import plain_errors
 from vision.ui.state import current_picture, picture_switcher
+from vision.ui.terms import explained
 from vision.ui.text import escape
 
 _HERE = Path(__file__).parent
@@ -84,16 +85,18 @@ def run_app() -> None:
 
 
 def header(name: str) -> Picture:
-    """Start the page `pages/NAME.py` with its title and question. Returns the current picture."""
+    """Start the page `pages/NAME.py` with its title, question and terms. Returns the picture."""
     if _NAVIGATED not in st.session_state:
         # A fresh server whose first request is a page's link runs that file without app.py.
         _navigation()
         st.rerun()
     entry = PAGES[name]
     st.set_page_config(page_title=f"{entry.title} · Vision Explorer")
-    with st.container(key="page-header", gap=None):
-        st.title(entry.title, anchor=False)
-        st.markdown(entry.question)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        with st.container(key="page-header", gap=None):
+            st.title(entry.title, anchor=False)
+            st.markdown(entry.question)
+        st.popover("Terms", icon=":material/menu_book:", type="tertiary").markdown(explained(name))
     return current_picture()
 
 

@@ -13,6 +13,8 @@ from vision.detection.result import Detections
 from vision.model_folder import ModelFolder
 from vision.picture import Objects, Picture
 from vision.progress import Progress
+from vision.rcnn.modes import COMPILING
+from vision.rcnn.search import on_compile
 from vision.ui import charts, theme, viewer
 from vision.ui.cache import cached
 from vision.ui.feedback import look_for, progress_bar
@@ -70,7 +72,8 @@ def _load(folder: ModelFolder, progress: Progress) -> "RegionDetector":
 def _analyse(
     picture: Picture, folder: ModelFolder, _detector: "RegionDetector", progress: Progress
 ) -> "Analysis":
-    return _detector.analyse(picture.pixels, picture.size, progress)
+    with on_compile(lambda: progress(0, COMPILING)):
+        return _detector.analyse(picture.pixels, picture.size, progress)
 
 
 @cached(entries=64)
@@ -112,9 +115,11 @@ def describe(run: Run, found: Detections) -> None:
     """Say what was found, or that nothing was, and what could have been."""
     names = run.detector.class_names
     if not len(found):
+        best = run.detections(-np.inf)
         look_for(
             f"**{escape(run.name)} finds none of its {count(len(names), 'class')}** above the "
-            f"score threshold. It knows only: {escape(', '.join(names))}."
+            f"score threshold. Its best guess, {escape(best.labels[0])}, scores "
+            f"{best.scores[0]:+.2f}. It knows only: {escape(', '.join(names))}."
         )
         return
     labels = found.labels

@@ -59,7 +59,7 @@ def _curves(name: str, classes: dict[str, Any]) -> None:
         charts.chart(figure, "precision-recall", height=400)
     with right:
         rows = [{"class": label, "AP": round(100 * classes[label]["ap"], 1)} for label in ranked]
-        charts.table(pd.DataFrame(rows), "average-precision", height=250)
+        charts.table(pd.DataFrame(rows), "average-precision", height=267)
 
 
 def _ablation(rows: pd.DataFrame) -> None:
