@@ -2,7 +2,7 @@
 
 Coordinates are always pixels of the upright picture at its full size (`Picture.size`). Rasters
 (`pixels`, `mask`) are kept at a working size, so that a large photo costs no more than a small
-one; `to_full` and `to_working` carry boxes between the two.
+one; `to_working` carries boxes onto them.
 """
 
 import hashlib
@@ -91,10 +91,6 @@ class Picture:
         """The mask at full size, with all the detail that it came with."""
         mask = self.mask if self.mask_file is None else read_mask(self.mask_file)
         return None if mask is None else resize_mask(mask, self.size)
-
-    def to_full(self, boxes: Boxes) -> Boxes:
-        """Carry boxes found on `pixels` to full-size pixels."""
-        return rescale(boxes, self.working_size, self.size)
 
     def to_working(self, boxes: Boxes) -> Boxes:
         """Carry boxes in full-size pixels onto `pixels`."""
