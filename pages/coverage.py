@@ -81,6 +81,8 @@ with left:
     audit_views.shape_chart(result)
 
 look_for(summary(result))
+if unseen := improving.fit_in_use(data):
+    st.warning(f"These boxes were fitted to these labels, so the figures flatter them. {unseen}")
 audit_views.headline(result)
 
 views = {

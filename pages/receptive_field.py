@@ -70,10 +70,11 @@ def explore(trace: Trace, links: list[Link], view: DeltaGenerator, stepper: Delt
         key = f"layer_of_{len(path)}"  # so that another network opens on its own default
         depth = stepper.slider("Layer", 1, len(path), max(inside, 1), **linked(key))
     layer = path[depth - 1]
+    field = "global" if layer.is_global else f"{pair_text(layer.field)} px"
     stepper.markdown(
         f"**{escape(layer.name)}** · {escape(layer.kind)}\n\n"
         f"| Units | Jump | Field |\n|---|---|---|\n| {' × '.join(map(str, layer.size or ()))} |"
-        f" {pair_text(layer.jump)} px | **{pair_text(layer.field)} px** |"
+        f" {pair_text(layer.jump)} px | **{field}** |"
     )
     show_unit(trace, links[:depth], view)
     unit.show_formulas(trace, links[:depth])

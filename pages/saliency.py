@@ -32,7 +32,7 @@ def maps_and_controls(picture: Picture, folder: ModelFolder) -> None:
         comparison.offer_downloads(picture, logits, cut)
     with top:
         comparison.show_maps(picture, compared, view, cut)
-    comparison.say_what_to_see(compared)
+    comparison.say_what_to_see(compared, view == "Errors" and picture.mask is not None)
 
 
 @fragment

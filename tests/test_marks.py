@@ -37,7 +37,7 @@ def test_a_large_picture_keeps_full_size_coordinates():
     picture = blank(100, 2 * WORKING_SIDE)
     assert picture.working_size == (50, WORKING_SIDE)
     assert picture.full_pixels().shape == (100, 2 * WORKING_SIDE, 3)
-    assert picture.to_full(np.array([[1, 2, 3, 4]])).tolist() == [[2, 4, 6, 8]]
+    assert picture.to_working(np.array([[2, 4, 6, 8]])).tolist() == [[1, 2, 3, 4]]
 
 
 def test_objects_and_mask_come_back_whole():

@@ -80,7 +80,9 @@ def test_cached_rows_resume(tmp_path, monkeypatch):
 
 def test_training_never_overwrites(tmp_path):
     out = tmp_path / "model"
-    assert begin_training(out, "recipe") == begin_training(out, "recipe")
+    begin_training(out, "failed before its first checkpoint")
+    (begin_training(out, "recipe") / "checkpoint").touch()
+    assert (begin_training(out, "recipe") / "checkpoint").exists()
     with pytest.raises(InputError, match="has not finished"):
         open_model_folder(out)
     with pytest.raises(InputError, match="other data or settings"):

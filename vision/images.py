@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pillow_heif
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from vision.errors import InputError
@@ -68,10 +68,24 @@ def read_size(source: Source, name: str | None = None) -> Size:
         return _upright_size(image)
 
 
+def name_of(source: Source, name: str | None) -> str:
+    """What to call a file in a message."""
+    return name or ("the picture" if isinstance(source, bytes) else os.fspath(source))
+
+
+def as_rgb(image: ArrayLike) -> Pixels:
+    """A caller's RGB or grey picture, as an array or from Pillow, as uint8 `[H, W, 3]`."""
+    pixels = np.asarray(image.convert("RGB") if isinstance(image, Image.Image) else image)
+    is_picture = pixels.ndim == 2 or pixels.shape[2:] == (3,)
+    if pixels.dtype != np.uint8 or not is_picture or not pixels.size:
+        raise InputError(f"expected uint8 pixels as [H, W, 3], not {pixels.dtype} {pixels.shape}")
+    return np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels
+
+
 @contextmanager
 def open_image(source: Source, name: str | None = None) -> Iterator[Image.Image]:
     """Open with Pillow. Any failure to decode inside the block becomes an `InputError`."""
-    name = name or ("the picture" if isinstance(source, bytes) else os.fspath(source))
+    name = name_of(source, name)
     too_large = InputError(f"{name}: larger than the limit of {MAX_PIXELS // 10**6} megapixels")
     file = io.BytesIO(source) if isinstance(source, bytes) else source
     try:
@@ -175,11 +189,15 @@ def is_image_name(path: Path) -> bool:
 
 
 def list_images(paths: Iterable[Path]) -> list[Path]:
-    """Expand folders, subfolders included, to their pictures in name order. Files pass as given."""
+    """Expand folders, subfolders included, to their pictures in name order. Files pass as given.
+
+    A folder that cannot be opened is listed too, so that it is reported and not passed over.
+    """
+    return [file for path in paths for file in (_images_under(path) if path.is_dir() else [path])]
+
+
+def _images_under(root: Path) -> list[Path]:
     found: list[Path] = []
-    for path in paths:
-        if path.is_dir():
-            found += sorted(p for p in path.rglob("*") if is_image_name(p) and p.is_file())
-        else:
-            found.append(path)
-    return found
+    for folder, _, names in os.walk(root, onerror=lambda error: found.append(Path(error.filename))):
+        found.extend(filter(is_image_name, (Path(folder, name) for name in names)))
+    return sorted(found)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from PIL import ImageOps
 
 from vision.errors import InputError
-from vision.images import Size, Source, open_image, resize
+from vision.images import Size, Source, name_of, open_image, resize
 
 Mask = NDArray[np.bool_]  # [H, W], true on the object
 
@@ -31,6 +31,12 @@ def read_mask(source: Source, name: str | None = None) -> Mask:
             red, green, blue = map(np.asarray, image.convert("RGB").split())
             values = np.maximum(np.maximum(red, green), blue)
     peak = values.max()
+    is_mostly_ones = peak == 255 and np.count_nonzero(values == 1) > np.count_nonzero(values > 1)
+    if is_mostly_ones and len(np.unique(values)) == 3:
+        raise InputError(
+            f"{name_of(source, name)}: holds both 1 and 255, as if 255 were a void border; "
+            "save the object alone"
+        )
     return values > (peak // 2 if values.dtype.kind in "iu" else peak / 2)
 
 

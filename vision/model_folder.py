@@ -97,7 +97,7 @@ def begin_training(path: Path, recipe: str) -> Path:
     if (path / _DESCRIPTION).exists():
         raise InputError(f"{path}: already holds a model; choose another folder or remove it")
     if not work.is_dir():
-        if any(other != work for other in work.parent.glob("*")):
+        if any(file.parent != work for file in work.parent.glob("*/*")):
             raise InputError(
                 f"{path}: holds an unfinished run with other data or settings; "
                 "repeat that command, choose another folder or remove it"

@@ -113,3 +113,17 @@ def test_a_click_beside_the_result_follows_that_model(tab, app_url):
     browser.click(tab, "detection", panel=1)
     assert "are stretched to" in tab.get_by_test_id("stAlert").inner_text()
     assert "detector=rcnn" in tab.url
+
+
+def test_adopted_detections_reach_the_steps_at_once(tab, app_url):
+    browser.visit(tab, f"{app_url}/detection")
+    tab.get_by_role("button", name="Use as this picture's objects").last.click()
+    browser.settle(tab)
+    tab.get_by_text("4 Labels").click()
+    browser.settle(tab)
+    assert "objects are model-labelled by fast-rcnn" in tab.get_by_test_id("stMain").inner_text()
+
+
+def test_a_link_to_an_own_photo_says_that_it_shows_a_sample(tab, app_url):
+    browser.visit(tab, f"{app_url}/default_boxes?sample=your+photo")
+    assert "cannot travel in a link" in tab.get_by_test_id("stToast").inner_text()

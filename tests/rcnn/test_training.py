@@ -107,20 +107,27 @@ def test_an_interrupted_run_resumes_without_fine_tuning_again(data, model, tmp_p
 
 
 def test_evaluate_gives_the_ablation_and_saves_it(data, model):
-    result = run("evaluate", data, "--model", model.path, "--ablation", "--save", "--json")
+    words = ["evaluate", data, "--model", model.path, "--split", "all"]
+    result = run(*words, "--ablation", "--save", "--json")
     record = json.loads(result.stdout)
     assert record["mean_ap"] > 0.8
     assert list(record["classes"]) == ["blue", "red"]
     assert {row["scorer"] for row in record["ablation"]} == {"SVM", "SVM, 0.5 rule", "softmax"}
     assert {row["fine_tuned"] for row in record["ablation"]} == {False, True}
     assert saved_scores(model)["ablation"] == record["ablation"]
-    assert (
-        f"mAP {100 * record['mean_ap']:.1f}" in run("evaluate", data, "--model", model.path).stdout
-    )
+    assert f"mAP {100 * record['mean_ap']:.1f}" in run(*words).stdout
+
+
+def test_evaluate_spares_trained_images_and_shipped_scores(data, model):
+    result = run("evaluate", data, "--model", model.path, "--json")
+    record = json.loads(result.stdout)
+    assert (record["images"], record["mean_ap"]) == (2, model.card["scores"]["held_out_mean_ap"])
+    assert "only the 2 that were kept aside" in result.stderr
+    assert "would replace the shipped" in run("evaluate", data, "--save").stderr
 
 
 def test_two_processes_evaluate_as_one_does(data, model, tmp_path, in_two_processes):
-    words = ["evaluate", data, "--model", model.path, "--json"]
+    words = ["evaluate", data, "--model", model.path, "--split", "all", "--json"]
     [shared], alone = in_two_processes(*words, cache=tmp_path), json.loads(run(*words).stdout)
     assert shared["images"] == 16
     assert shared["mean_ap"] == pytest.approx(alone["mean_ap"], abs=0.01)

@@ -111,3 +111,36 @@ def test_score_refuses_a_map_of_another_shape(data, tmp_path):
     cv2.imwrite(str(tmp_path / "square.png"), np.zeros((50, 50), np.uint8))
     result = run("score", tmp_path / "square.png", data / "masks/0.png")
     assert result.exit_code == 1 and "aspect ratio" in result.stderr
+
+
+def test_score_reads_a_coloured_mask_as_a_map_and_names_what_is_ambiguous(data, tmp_path):
+    mask = data / "masks/0.png"
+    inside = read_mask(mask).astype(np.uint8)
+    files = {
+        "red": inside[..., None] * np.uint8([0, 0, 128]),
+        "ones": inside,
+        "jet": cv2.applyColorMap(200 * inside, cv2.COLORMAP_JET),
+        "void": np.where(np.arange(90) < 2, np.uint8(255), inside),
+    }
+    red, ones, jet, void = (tmp_path / f"{name}.png" for name in files)
+    for name, pixels in files.items():
+        cv2.imwrite(str(tmp_path / f"{name}.png"), pixels)
+    assert json.loads(run("score", red, mask, "--json").stdout)["mae"] == 0
+    assert "add --stretch" in run("score", ones, mask).stderr
+    assert "jet.png: in colour" in run("score", jet, mask).stderr
+    assert "void border" in run("score", mask, void).stderr
+
+
+def test_saliency_can_be_repeated_inside_its_input_and_its_maps_are_no_masks(data, model, tmp_path):
+    (tmp_path / "0.jpg").write_bytes((data / "images/0.jpg").read_bytes())
+    for _ in range(2):
+        result = run("saliency", tmp_path, "--model", model, "--out", tmp_path / "maps", "--json")
+        assert json.loads(result.stdout)["image"] == str(tmp_path / "0.jpg")
+    assert "a saliency model made this" in run("score", data / "masks", tmp_path / "maps").stderr
+    blocked = run("saliency", tmp_path / "0.jpg", "--model", model, "--out", tmp_path / "0.jpg")
+    assert "where a folder is needed" in blocked.stderr
+
+
+def test_training_images_are_refused_as_a_test_set(data, tmp_path):
+    result = run("train", "saliency", data, "--test", data, "--out", tmp_path)
+    assert "both trained and tested on" in result.stderr

@@ -51,3 +51,25 @@ def test_leftovers_are_named_and_twins_refused(tmp_path):
         pair_files(tmp_path / "maps", tmp_path / "masks")
     with pytest.raises(InputError, match="found no photos with masks"):
         find_training_pairs(tmp_path / "masks")
+
+
+def test_a_test_set_is_read_from_its_test_folders(tmp_path):
+    make(tmp_path, *(f"{part}/{kind}/a.png" for part in ("train", "test") for kind in ("im", "gt")))
+    [(photo, _)] = find_training_pairs(tmp_path, for_test=True).pairs
+    assert photo == tmp_path / "test/im/a.png"
+
+
+@pytest.mark.parametrize(
+    ("saliency", "mask", "others"),
+    [
+        ("maps/caf\u00e9.png", "masks/cafe\u0301.png", []),
+        ("maps/IMG_1.png", "masks/img_1.png", []),
+        ("maps/a_pred.png", "masks/a_gt.png", []),
+        ("maps/a.png", "masks/a_mask.png", ["masks/a.jpg"]),
+        ("maps/a.png", "maps/gt/a.png", []),
+    ],
+)
+def test_maps_find_their_masks(tmp_path, saliency, mask, others):
+    make(tmp_path, saliency, mask, *others)
+    found = pair_files(tmp_path / "maps", (tmp_path / mask).parent)
+    assert (found.pairs, found.unpaired) == ([(tmp_path / saliency, tmp_path / mask)], [])

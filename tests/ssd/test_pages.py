@@ -45,6 +45,7 @@ def test_fitted_boxes_can_be_adopted(open_page, monkeypatch):
     next(button for button in app.button if button.label == "Use these boxes").click().run()
     assert app.selectbox("boxes").value == "Your own"
     assert float(app.metric[0].value.rstrip("%")) > before + 10
+    assert "fitted to these labels" in app.warning[0].value
 
 
 def test_a_cell_outside_the_next_grid_gives_way_to_the_tour(open_page):

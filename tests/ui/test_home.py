@@ -83,3 +83,14 @@ def test_detections_are_adopted_as_model_labelled(open_page):
     assert adopted.origin == "model-labelled by fast-rcnn"
     assert iou(cows.objects.boxes[:1], adopted.boxes).max() > 0.5
     assert "cow" in adopted.labels
+
+
+def test_the_masks_undo_leaves_objects_alone(open_page):
+    def button(app, label):
+        return next(button for button in app.button if button.label == label)
+
+    app = open_page("home", home_tab="Objects")
+    button(app, "Clear all").click()
+    for tab, can_undo in (("Objects", True), ("Mask", False)):
+        app.session_state["home_tab"] = tab
+        assert button(app.run(), "Undo").disabled != can_undo

@@ -26,3 +26,11 @@ def test_plotly_gets_no_tags_maths_or_templates():
 )
 def test_count(number, noun, text):
     assert count(number, noun) == text
+
+
+def test_a_download_keeps_rounded_float32_short():
+    frame = pd.DataFrame({"IoU": [0.658], "none": [None], "flag": [True]}).astype(
+        {"IoU": "float32"}
+    )
+    assert to_csv(frame).decode("utf-8-sig").split() == ["IoU,none,flag", "0.658,,True"]
+    assert to_csv(frame[:0]).decode("utf-8-sig").split() == ["IoU,none,flag"]

@@ -58,9 +58,12 @@ class LazyGroup(click.Group):
         except InputError as error:
             raise click.ClickException(printable(str(error))) from error
         except OSError as error:
-            if error.filename is None:
+            if isinstance(error, BrokenPipeError) or not error.strerror:
                 raise
-            raise click.ClickException(printable(f"{error.filename}: {error.strerror}")) from error
+            place = "" if error.filename is None else f"{error.filename}: "
+            in_the_way = isinstance(error, FileExistsError)  # only ever from making a folder
+            cause = "is a file, where a folder is needed" if in_the_way else error.strerror
+            raise click.ClickException(printable(place + cause)) from error
 
 
 def printable(text: str) -> str:

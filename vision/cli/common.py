@@ -166,7 +166,8 @@ def for_each_image(
 
     def checked_work(path: Path) -> Result:
         if path.is_dir():
-            raise InputError(f"{path}: no pictures in this folder")
+            cause = "no pictures in" if os.access(path, os.R_OK) else "no permission to open"
+            raise InputError(f"{path}: {cause} this folder")
         return work(path)
 
     files = processes.share(find_images(paths))

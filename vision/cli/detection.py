@@ -103,11 +103,15 @@ def evaluate(
 ) -> None:
     """Score a detector on labelled pictures: VOC2007's average precision for each class."""
     from vision.detection import evaluation
-    from vision.models import find_detector, open_detector, save_scores
+    from vision.models import DETECTORS, find_detector, open_detector, save_scores
 
     folder = find_detector(model)
+    if save and model in DETECTORS:
+        raise InputError(f"--save would replace the shipped {model}'s scores; add --model DIR")
     everything = load_labels(data, voc_from_zero)
     labels = everything.for_evaluation(split)
+    if split is None and labels.label_digest == folder.card.get("labels"):
+        labels = _unseen(labels, folder)
     labels.require_pictures()
     with progress_bar() as progress:
         if ablation:
@@ -122,6 +126,16 @@ def evaluate(
     (print_json if as_json else _print_scores)(record)
     if save:
         save_scores(folder, record)
+
+
+def _unseen(labels: "LabelSet", folder: "ModelFolder") -> "LabelSet":
+    """Of the very set that a model was trained on, the images that were kept aside."""
+    _, held = labels.hold_out(len(labels) - folder.card["images"])
+    trained = f"{labels.source}: the model was trained on these images"
+    if held.ignore.all():
+        raise InputError(f"{trained}; give others, or --split all to score them even so")
+    print_text(f"{trained}, so only the {len(held):,} that were kept aside are scored", err=True)
+    return held
 
 
 def _ablate(

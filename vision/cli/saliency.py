@@ -45,7 +45,13 @@ def saliency(
         raise InputError(
             f"{folder.path}: has no {name} decoder; --loss takes {', '.join(decoders)}"
         )
-    files = {file.resolve(): file for file in find_images(images)}
+    # Maps that an earlier run left inside one of the folders are not photos.
+    found = [
+        file
+        for file in find_images(images)
+        if file in images or file.parent.resolve() != out.resolve() or not is_saved_map(file)
+    ]
+    files = {file.resolve(): file for file in found}
     stems = Counter(file.stem.casefold() for file in files.values() if file.is_file())
     out.mkdir(parents=True, exist_ok=True)
 
@@ -65,7 +71,7 @@ def saliency(
         target.write_bytes(encode_map(render_maps(logits, photo.pixels, photo.size)[name]))
         return target, *photo.size
 
-    for path, (target, height, width) in for_each_image_by_network(images, write_map):
+    for path, (target, height, width) in for_each_image_by_network(found or images, write_map):
         if as_json:
             print_json({"image": str(path), "width": width, "height": height, "map": str(target)})
         else:

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from vision.saliency.scoring import ScoredFiles
 
 NAMED_FILES = 20  # how many files without a partner are named one by one
+_ALL_BUT_BLACK = (
+    "No map is brighter than 1 of 255, so they were scored as all but black. If 1 stands for the "
+    "object, add --stretch; if they are 16-bit files that run to 255, save them with 8 bits."
+)
 
 
 @click.command()
@@ -46,6 +50,8 @@ def score(
         record["against"] = _describe_comparison(*scored)
 
     name_unpaired(record["unpaired"])
+    if not stretch and any(each.peak == 1 for each in scored):
+        print_text(_ALL_BUT_BLACK, err=True)
     for problem in record["problems"]:
         print_text(f"Error: {problem}", err=True)
     if as_json:

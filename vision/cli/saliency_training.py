@@ -1,6 +1,7 @@
 """The `train saliency` and `study` commands."""
 
 import json
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -69,7 +70,7 @@ def train(
     """Train F3Net on a folder of photos and masks. Run it again to resume."""
     recipe = RECIPES[recipe_name].changed(**settings)
     usual = ("ppa",) if recipe.architecture.cnn_is_trained else SHIPPED_LOSSES
-    pairs, test_pairs = _find_pairs(data), _find_pairs(test) if test else []
+    pairs, test_pairs = _find_pairs(data, test)
     if settings["epochs"] is None:
         recipe = recipe.long_enough_for(len(pairs))
     earlier = open_model_folder(start, "saliency") if start else None
@@ -119,8 +120,10 @@ def study(data: Path, test: Path, out: Path, seeds: int, as_json: bool, **settin
 
     if out.exists():
         raise InputError(f"{out}: already exists; choose another name or remove it")
-    pairs, test_pairs = _find_pairs(data), _find_pairs(test)
+    pairs, test_pairs = _find_pairs(data, test)
     out.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(out.parent, os.W_OK):
+        raise InputError(f"{out.parent}: no permission to write here")
     with progress_bar() as progress:
         found = run_study(pairs, test_pairs, RECIPES["quick"].changed(**settings), seeds, progress)
     if processes.rank() > 0:
@@ -142,9 +145,14 @@ def study(data: Path, test: Path, out: Path, seeds: int, as_json: bool, **settin
         print_text("")
 
 
-def _find_pairs(folder: Path) -> list["Pair"]:
-    from vision.saliency.pairs import find_training_pairs
+def _find_pairs(data: Path, test: Path | None) -> tuple[list["Pair"], list["Pair"]]:
+    """The pairs to learn from, and those to test on."""
+    from vision.saliency.pairs import Pairing, find_training_pairs
 
-    pairing = find_training_pairs(folder)
-    name_unpaired([str(file) for file in pairing.unpaired])
-    return pairing.pairs
+    learned = find_training_pairs(data)
+    tested = find_training_pairs(test, for_test=True) if test else Pairing([], [])
+    name_unpaired([str(file) for file in learned.unpaired + tested.unpaired])
+    photos = {photo.resolve() for photo, _ in learned.pairs}
+    if both := next((photo for photo, _ in tested.pairs if photo.resolve() in photos), None):
+        raise InputError(f"{both}: would be both trained and tested on; keep the two sets apart")
+    return learned.pairs, tested.pairs

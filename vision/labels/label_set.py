@@ -204,6 +204,8 @@ class LabelSet:
 
     def hold_out_indices(self, count: int, seed: int = 0) -> tuple[Indices, Indices]:
         """Set `count` random images aside. Returns the indices of the rest, then theirs."""
+        if count >= len(self):
+            raise InputError(f"{self.source}: cannot hold out {count:,} of {len(self):,} images")
         order = np.random.default_rng(seed).permutation(len(self))
         return np.sort(order[count:]), np.sort(order[:count])
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from vision.boxes import Boxes, rescale
 from vision.detection.result import Detections
 from vision.devices import seeded
-from vision.images import Pixels, Size, shrink
+from vision.images import Pixels, Size, as_rgb, shrink
 from vision.model_folder import ModelFolder
 from vision.progress import Progress, silent
 from vision.rcnn.heads import Heads, Linear, ScoredRegions
@@ -51,6 +51,7 @@ class RegionDetector:
         self, image: Pixels, size: Size | None = None, progress: Progress = silent
     ) -> Analysis:
         """Propose and score regions. Boxes are in pixels of `size`, by default the image's own."""
+        image = as_rgb(image)
         size = size or (image.shape[0], image.shape[1])
         small = shrink(image, MAX_SIDE)
         progress(0, "Proposing regions")

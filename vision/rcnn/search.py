@@ -11,9 +11,9 @@ from numba.core import event
 from vision.boxes import Boxes, clip, rescale, sides
 from vision.detection.suppression import nms
 from vision.errors import InputError
-from vision.images import Pixels, Size, shrink
+from vision.images import Pixels, Size, as_rgb, shrink
 from vision.rcnn.merging import MergeTree, merge
-from vision.rcnn.modes import MAX_SIDE, MIN_BOX_SIDE, MODES, Mode, Strategy
+from vision.rcnn.modes import MAX_SIDE, MIN_BOX_SIDE, MODES, SIMILARITIES, Mode, Strategy
 from vision.rcnn.regions import bin_pixels, describe, to_distances, to_planes
 from vision.rcnn.segmentation import segment, sort_edges
 
@@ -40,12 +40,10 @@ def selective_search(
     """
     if mode not in MODES:
         raise InputError(f"unknown mode {mode!r}: choose {', '.join(MODES)}")
-    if image.dtype != np.uint8 or image.shape[2:] not in ((), (3,)) or min(image.shape) < 1:
-        raise InputError(f"expected uint8 pixels as [H, W, 3], not {image.dtype} {image.shape}")
-    settings = MODES[mode].without(without)
+    if unknown := set(without) - {*SIMILARITIES, *MODES["quality"].colour_spaces}:
+        raise InputError(f"{min(unknown)!r} is neither a similarity's letter nor a colour space")
+    image, settings = as_rgb(image), MODES[mode].without(without)
     small = shrink(image, MAX_SIDE)
-    if small.ndim == 2:
-        small = np.dstack([small] * 3)
     with ThreadPoolExecutor(len(settings.colour_spaces)) as pool:
         grown = pool.map(lambda space: _grow_trees(small, space, settings), settings.colour_spaces)
         trees = {strategy: tree for pairs in grown for strategy, tree in pairs}

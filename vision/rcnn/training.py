@@ -29,8 +29,6 @@ MIN_EXAMPLES = 5  # objects of a class
 def split_for_training(labels: LabelSet, hold_out: int | None) -> tuple[LabelSet, LabelSet]:
     """The images to learn from, and `hold_out` others: by default an eighth, up to 300."""
     count = min(300, len(labels) // 8) if hold_out is None else hold_out
-    if count >= len(labels):
-        raise InputError(f"{labels.source}: cannot hold out {count:,} of {len(labels):,} images")
     kept, held = labels.hold_out(count)
     return kept.without_crowds(), held
 
@@ -77,7 +75,7 @@ def train(
         detector = replace(detector, min_score=round(result.best_threshold() or 0.0, 2))
     facts = {"images": len(kept), "held_out": len(held), "steps": len(losses), "scores": scores}
     stored, tensors = to_stored(detector, network)
-    whole_card = {**(card or {}), "seed": settings.seed, **facts}
+    whole_card = {**(card or {}), "seed": settings.seed, "labels": labels.label_digest, **facts}
     return save_model_folder(out, settings.kind, stored, whole_card, tensors)
 
 

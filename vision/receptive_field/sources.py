@@ -44,7 +44,7 @@ def trace_name(name: str, input_size: Size | None = None, progress: Progress = s
     if preset := PRESETS.get(key):
         name, input_size = key, input_size or (preset.side, preset.side)
         if preset.layers:
-            return read_csv(preset.layers, name).trace(input_size)
+            return replace(read_csv(preset.layers, name), places=()).trace(input_size)
     progress(0, "Building the network")
     from vision.receptive_field import architectures, darknet, tracer
 

@@ -94,6 +94,8 @@ def named_loss(name: str, logits: Tensor, masks: Tensor, weights: Tensor | None 
     # Half precision cannot hold sums over a whole image.
     logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
     masks = masks.to(logits.dtype)
+    if masks.is_cpu and masks.max() > 1.5:  # elsewhere, looking would stall the device
+        raise ValueError(f"masks run from 0 to 1, not to {masks.max():g}; divide them by 255")
     # A few images at a time stay in a CPU's cache.
     step = max(1, _CACHED_PIXELS // masks[0].numel()) if logits.is_cpu else len(masks)
     terms, losses = LOSS_TERMS[name], []

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, PngImagePlugin
 
 from vision.errors import InputError
-from vision.images import Pixels, Size, Source, open_image, resize, shrink, to_eight_bits
+from vision.images import Pixels, Size, Source, name_of, open_image, resize, shrink, to_eight_bits
 
 Logits = NDArray[np.float32]  # [h, w]
 
@@ -17,6 +17,7 @@ GUIDE_SIDE = 1280  # edges are placed at this resolution
 _FIT_CELL = 4  # the filter's coefficients are fitted this many times finer than the logits
 _FLATNESS = 1e-3  # colour variance under which a neighbourhood counts as having no edge
 _LIMIT = 8.0  # a logit beyond this is 0 or 255 anyway
+_TINT = 24  # grey levels by which a lossy format may set a grey pixel's colours apart
 _SIGNATURE = "Vision Explorer saliency map"
 _CODED = 127.5 / _LIMIT
 _PROBABILITY = np.rint(255 / (1 + np.exp(_LIMIT - np.arange(256) / _CODED))).astype(np.uint8)
@@ -89,14 +90,25 @@ def _dot(a: list[NDArray], b: list[NDArray]) -> NDArray:
 
 
 def read_map(source: Source, name: str | None = None) -> Pixels:
-    """A predicted map as upright uint8 `[H, W]`: its alpha if it is a cut-out, else its grey."""
+    """A predicted map as upright uint8 `[H, W]`: its alpha if it is a cut-out, else its grey.
+
+    One colour on black counts as white. More colours are a picture of a map, and are refused.
+    """
     with open_image(source, name) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.has_transparency_data:
             image = image.convert("RGBA")
             if image.getchannel("A").getextrema() != (255, 255):
                 return np.array(image.getchannel("A"))
-        return np.array(to_eight_bits(image).convert("L"))
+        if Image.getmodebase(image.mode) == "L" and image.mode != "P":
+            return np.array(to_eight_bits(image).convert("L"))
+        image = image.convert("RGB")
+        red, green, blue = map(np.asarray, image.split())
+        if max(cv2.absdiff(red, green).max(), cv2.absdiff(green, blue).max()) <= _TINT:
+            return np.array(image.convert("L"))
+        if len({colour for _, colour in image.getcolors(2) or ()} - {(0, 0, 0)}) == 1:
+            return np.where(np.asarray(image).any(axis=2), 255, 0).astype(np.uint8)
+        raise InputError(f"{name_of(source, name)}: in colour, where a saliency map is grey")
 
 
 def cut_out(photo: Pixels, saliency: Pixels) -> Pixels:

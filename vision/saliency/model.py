@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from vision.backbones import to_batch
 from vision.devices import device, mixed_precision, seeded
-from vision.images import Pixels, resize
+from vision.images import Pixels, as_rgb, resize
 from vision.model_folder import SHIPPED, open_model_folder
 from vision.progress import Progress, silent
 from vision.saliency.encoder import Encoder
@@ -44,7 +44,7 @@ class SaliencyModel(nn.Module):
     def encode(self, image: Pixels) -> list[Tensor]:
         """The four `[1, C, h, w]` levels of an RGB `[H, W, 3]` photo: the costly step."""
         side = self.encoder.architecture.side
-        return self.encoder(to_batch([resize(image, (side, side))]))
+        return self.encoder(to_batch([resize(as_rgb(image), (side, side))]))
 
     @torch.inference_mode()
     def decode(self, levels: Sequence[Tensor], name: str) -> Decoding:
@@ -63,6 +63,7 @@ class SaliencyModel(nn.Module):
 
     def predict(self, image: Pixels, names: Sequence[str] | None = None) -> dict[str, Pixels]:
         """8-bit `[H, W]` maps of an RGB `[H, W, 3]` photo, by the name of their decoder."""
+        image = as_rgb(image)
         return render_maps(self.logits(self.encode(image), names), image)
 
 

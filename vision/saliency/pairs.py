@@ -1,6 +1,7 @@
 """Finding which mask belongs to which picture, in the folder layouts that data sets come in."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ _MASK_WORDS = {
 }  # fmt: skip
 _ROLE_WORDS = _MASK_WORDS | {"image", "images", "img", "imgs", "im", "photo", "photos", "rgb"}
 _MASK_ENDING = re.compile(r"[ _.-](mask|gt|label|seg|segmentation|alpha|matte)$", re.IGNORECASE)
+_MAP_ENDING = re.compile(r"[ _.-](pred|prediction|sal|saliency)$", re.IGNORECASE)
 _HELD_OUT_WORDS = {"val", "valid", "validation", "test", "testing", "te"}
 
 
@@ -35,21 +37,36 @@ def pair_files(pictures: Path, masks: Path) -> Pairing:
         raise InputError(f"{pictures} and {masks}: give two files or two folders")
     if not pictures.is_dir():
         return Pairing([(pictures, masks)], [])
-    pairing = _pair(
-        [(_key(file, pictures), file) for file in list_images([pictures])],
-        [(_key(file, masks), file) for file in list_images([masks])],
-    )
+    ours, theirs = _keyed(pictures, masks), _keyed(masks, pictures)
+    marked = {key for key, file in theirs if _MASK_ENDING.search(file.stem)}
+    # Beside `a_mask.png`, `a.jpg` is the photo.
+    theirs = [(k, file) for k, file in theirs if k not in marked or _MASK_ENDING.search(file.stem)]
+    pairing = _pair(ours, theirs)
     if not pairing.pairs:
-        raise InputError(f"{pictures} and {masks}: no picture has the same name in both")
+        raise InputError(
+            f"{pictures} and {masks}: no picture has the same name in both; one holds "
+            f"{ours[0][1].relative_to(pictures)} and the other {theirs[0][1].relative_to(masks)}"
+        )
     return pairing
 
 
-def find_training_pairs(folder: Path) -> Pairing:
+def _keyed(folder: Path, other: Path) -> list[tuple[str, Path]]:
+    """The pictures in `folder` with their keys, without those of `other` if that lies inside it."""
+    files = list_images([folder])
+    if folder.resolve() in other.resolve().parents:
+        inner = folder / other.resolve().relative_to(folder.resolve())
+        files = [file for file in files if inner not in file.parents]
+    if not files:
+        raise InputError(f"{folder}: no pictures in this folder")
+    return [(_key(file, folder), file) for file in files]
+
+
+def find_training_pairs(folder: Path, *, for_test: bool = False) -> Pairing:
     """Photos and masks under `folder`, told apart by their folders' or their own names.
 
     Reads `images/` with `masks/`, `DUTS-TR-Image/` with `DUTS-TR-Mask/` and their like at any
     depth, `a.jpg` beside `a_mask.png`, and `a.jpg` beside `a.png`. Validation and test folders
-    are left out wherever there is anything else.
+    are left out wherever there is anything else, or `for_test`, they alone are read.
     """
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder")
@@ -57,7 +74,7 @@ def find_training_pairs(folder: Path) -> Pairing:
     files = [
         file
         for file in files
-        if not any(_words(part) & _HELD_OUT_WORDS for part in _folders(file, folder))
+        if for_test == any(_words(part) & _HELD_OUT_WORDS for part in _folders(file, folder))
     ] or files
     masks = (
         {file for file in files if _is_in_mask_folder(file, folder)}
@@ -94,7 +111,9 @@ def _is_in_mask_folder(file: Path, root: Path) -> bool:
 def _key(file: Path, root: Path) -> str:
     """A file's place under `root`, without its extension or folders that name its role."""
     folders = [part for part in _folders(file, root) if not _words(part) & _ROLE_WORDS]
-    return "/".join([*folders, _MASK_ENDING.sub("", file.stem)])
+    name = _MAP_ENDING.sub("", _MASK_ENDING.sub("", file.stem))
+    # macOS stores accents apart, and neither it nor Windows minds the case.
+    return unicodedata.normalize("NFC", "/".join([*folders, name])).casefold()
 
 
 def _pair(pictures: list[tuple[str, Path]], masks: list[tuple[str, Path]]) -> Pairing:

@@ -12,7 +12,7 @@ from vision.images import resize
 from vision.masks import check_aspect, read_mask
 from vision.progress import Progress, silent
 from vision.saliency.intervals import Interval, paired_interval
-from vision.saliency.maps import read_map
+from vision.saliency.maps import is_saved_map, read_map
 from vision.saliency.metrics import TITLES, MapScores, Summary, score_map, summarise
 from vision.saliency.pairs import Pair
 
@@ -24,6 +24,7 @@ class ScoredFiles:
     pairs: list[Pair]
     summary: Summary
     problems: list[str]
+    peak: int  # the brightest level in any map, of 255
 
     def worst(self, count: int) -> list[int]:
         """The places in `pairs` of the largest MAE, worst first."""
@@ -35,13 +36,18 @@ def score_files(
 ) -> ScoredFiles:
     """Score each map at its mask's size. Raises `InputError` only if no pair can be read."""
 
+    peaks: list[int] = []
+
     def score_pair(pair: Pair) -> MapScores | str:
         try:
+            if is_saved_map(pair[1]):
+                raise InputError(f"{pair[1]}: a saliency model made this; masks come second")
             saliency, mask = read_map(pair[0]), read_mask(pair[1])
             size = (mask.shape[0], mask.shape[1])
-            check_aspect(size, (saliency.shape[0], saliency.shape[1]), str(pair[1]))
+            check_aspect(size, (saliency.shape[0], saliency.shape[1]), f"{pair[0]} and {pair[1]}")
         except InputError as error:
             return str(error)
+        peaks.append(int(saliency.max()))
         return score_map(resize(saliency, size), mask, stretch=stretch)
 
     scores, problems = {}, []
@@ -54,7 +60,7 @@ def score_files(
             progress((index + 1) / len(pairs), "Scoring")
     if not scores:
         raise InputError(problems[0])
-    return ScoredFiles(list(scores), summarise(list(scores.values())), problems)
+    return ScoredFiles(list(scores), summarise(list(scores.values())), problems, max(peaks))
 
 
 def compare(first: ScoredFiles, second: ScoredFiles) -> tuple[int, dict[str, Interval | None]]:

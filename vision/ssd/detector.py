@@ -11,7 +11,7 @@ from vision.boxes import clip, iou
 from vision.detection.result import Detections
 from vision.detection.suppression import select_detections
 from vision.devices import device, mixed_precision
-from vision.images import Pixels, Size, resize
+from vision.images import Pixels, Size, as_rgb, resize
 from vision.model_folder import ModelFolder
 from vision.progress import Progress, silent
 from vision.ssd.backbone import Backbone
@@ -42,6 +42,7 @@ class SSDDetector:
                 return {stage: self.heads[stage](fine, coarse) for stage in stages}
 
     def detect(self, image: Pixels, progress: Progress = silent) -> Detections:
+        image = as_rgb(image)
         found = self.predict(image, ("final",))["final"]
         size = (image.shape[0], image.shape[1])
         return to_detections(found.offsets[0], found.logits[0], self.settings, size)

@@ -78,7 +78,8 @@ def _square_levels(config: BoxConfig, target: str) -> list[Sizes]:
     levels = [level.boxes for level in config.levels if isinstance(level.boxes, Sizes)]
     if len(levels) < len(config.levels):
         raise InputError(
-            f"{target} cannot express free shapes, only sizes and ratios; fit in SSD's form instead"
+            f"{target} cannot express free shapes, only sizes and ratios; "
+            "fit again, keeping to SSD's sizes and ratios"
         )
     pairs = [config.input_size, *(p for level in config.levels for p in (level.grid, level.step))]
     if any(first != second for first, second in pairs):

@@ -112,6 +112,7 @@ def train_ssd(
 
     card = (card or {}) | {
         "seed": recipe.seed,
+        "labels": labels.label_digest,
         "images": len(rows),
         "steps": {"early": early_step, "final": steps},
         "negatives": recipe.negatives,

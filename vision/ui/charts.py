@@ -43,7 +43,11 @@ def chart(figure: "go.Figure", name: str, *, height: int = 320, **options: Any) 
 
 def to_csv(frame: "pd.DataFrame") -> bytes:
     """CSV without the index, that a spreadsheet opens as UTF-8 and never runs as formulas."""
-    safe = frame.astype(object).map(escape_cell).rename(columns=escape_cell)
+    # Numbers keep their type: as objects, float32 would print with eight digits of noise.
+    safe = frame.apply(
+        lambda column: column if column.dtype.kind in "iuf" else column.map(escape_cell)
+    )
+    safe = safe.rename(columns=escape_cell)
     return safe.to_csv(index=False).encode("utf-8-sig")
 
 

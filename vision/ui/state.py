@@ -4,6 +4,7 @@ Each sample keeps the visitor's edits, and their own photo waits while they look
 """
 
 from collections import deque
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal, TypedDict
 
@@ -33,6 +34,12 @@ def linked(key: str) -> Linked:
     Use as `st.slider("Top", 1, 100, **linked("top"))`. All pages share one set of keys.
     """
     return {"key": key, "bind": "query-params", "persist_state": "session"}
+
+
+def say_if_lost(key: str, own: str, offered: Collection[str], what: str) -> None:
+    """Before a linked widget: tell a new visitor if their link names what another tab held."""
+    if own not in offered and st.query_params.get(key) == own:
+        st.toast(f"{what} cannot travel in a link, so this shows the default.", duration="long")
 
 
 def _pictures() -> dict[str, Picture]:
@@ -88,13 +95,17 @@ def _history() -> deque[Picture]:
     return st.session_state[_HISTORY][1]
 
 
-def can_undo() -> bool:
-    return bool(_history())
+def undo_button(*parts: Literal["objects", "mask"]) -> None:
+    """Offered only if the last edit changed one of `parts`, so that nothing goes unseen."""
 
+    def undo() -> None:
+        if _history():
+            _pictures()[current_choice()] = _history().pop()
 
-def undo() -> None:
-    if can_undo():
-        _pictures()[current_choice()] = _history().pop()
+    now = current_picture()
+    before = _history()[-1] if _history() else now
+    changed = any(getattr(before, part) is not getattr(now, part) for part in parts)
+    st.button("Undo", on_click=undo, disabled=not changed)
 
 
 def set_objects(objects: Objects) -> None:
@@ -106,4 +117,5 @@ def set_mask(mask: Mask | None, origin: str = "") -> None:
 
 
 def picture_switcher() -> None:
+    say_if_lost(_CHOICE, OWN_PHOTO, choices(), "Your own photo")
     st.selectbox("Picture", choices(), filter_mode=None, **linked(_CHOICE))

@@ -35,4 +35,4 @@ def controls(picture: Picture) -> None:
     with st.container(horizontal=True, gap="xsmall"):
         name = f"{picture.stem}-mask.png"
         download("Mask (PNG)", lambda: mask_png(picture), name, disabled=picture.mask is None)
-        st.button("Undo", on_click=state.undo, disabled=not state.can_undo())
+        state.undo_button("objects", "mask")

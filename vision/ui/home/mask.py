@@ -99,7 +99,7 @@ def controls(picture: Picture) -> None:
     )
     with st.container(horizontal=True, gap="xsmall"):
         st.button("Clear mask", on_click=state.set_mask, args=[None], disabled=picture.mask is None)
-        st.button("Undo", on_click=state.undo, disabled=not state.can_undo())
+        state.undo_button("mask")
     uploader(
         "Or upload a mask",
         take,

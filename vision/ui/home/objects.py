@@ -119,6 +119,6 @@ def controls(picture: Picture) -> None:
         st.button("Remove", on_click=_remove_selected, disabled=index is None)
         empty = not picture.objects
         st.button("Clear all", on_click=state.set_objects, args=[Objects.of()], disabled=empty)
-        st.button("Undo", on_click=state.undo, disabled=not state.can_undo())
+        state.undo_button("objects")
     st.button("Let the detector mark them", key=_ADOPT, icon=":material/frame_inspect:")
     st.caption("Fast R-CNN's detections replace the objects, as model-labelled.")

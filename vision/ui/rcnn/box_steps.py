@@ -158,7 +158,7 @@ def suppression(followed: Followed) -> None:
     hidden = " It is below the score threshold, so the result leaves it out."
     look_for(
         f"Step {step} keeps **box {best + 1}**, the best {followed.label} box left "
-        f"({scores[best]:+.2f}), and removes the {count(len(removed), 'box')} overlapping it by "
+        f"({scores[best]:+.2f}), and removes {count(len(removed), 'box')} overlapping it by "
         f"more than {followed.nms_iou:.2f}.{hidden if scores[best] < followed.min_score else ''} "
         f"In the end {followed.name}, box {own + 1} here, is **{fates[own]}**."
     )

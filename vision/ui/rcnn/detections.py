@@ -131,6 +131,12 @@ def describe(run: Run, found: Detections) -> None:
     )
 
 
+def _adopt(objects: Objects) -> None:
+    set_objects(objects)
+    st.toast(f"The picture now has {count(len(objects), 'object')}.")
+    st.rerun()  # the whole page, as the fragment holds the picture as it was
+
+
 def offer_downloads(run: Run, found: Detections) -> None:
     picture = run.picture
     origin = f"model-labelled by {run.name}"
@@ -147,7 +153,7 @@ def offer_downloads(run: Run, found: Detections) -> None:
         )
         st.button(
             "Use as this picture's objects",
-            on_click=set_objects,
+            on_click=_adopt,
             args=(Objects.of(found.boxes, found.labels, origin=origin),),
             disabled=not len(found),
             help="They replace the marked objects, as model-labelled. The first page can undo it.",

@@ -60,7 +60,8 @@ def show_anchors(study: Study, whose: str, objects: NDArray) -> None:
         row |= {f"effective, {weights}": round(s[index].side) for weights, s in spreads.items()}
         row["anchors"] = ", ".join(f"{w:.0f}×{h:.0f}" for w, h in head.anchors)
         rows.append(row)
-    charts.table(pd.DataFrame(rows), "fields-and-anchors")
+    wide = {"anchors": st.column_config.TextColumn(width=350)}
+    charts.table(pd.DataFrame(rows), "fields-and-anchors", column_config=wide)
     st.caption(
         f"All in pixels of the {pair_text(size)} px input, which no effective field can exceed. A"
         " box counts as the side of a square of its area. A bar runs from the area that holds 50%"

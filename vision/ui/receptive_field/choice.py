@@ -12,7 +12,7 @@ from vision.receptive_field.result import MAX_INPUT_SIDE, Size, Trace
 from vision.receptive_field.sources import PRESETS, trace_description, trace_name
 from vision.ui.cache import cached
 from vision.ui.feedback import progress_bar
-from vision.ui.state import linked
+from vision.ui.state import linked, say_if_lost
 from vision.ui.text import escape
 from vision.ui.uploads import uploader
 
@@ -63,6 +63,7 @@ def choose_network(
     titles = sorted(_PRESET_OF, key=lambda title: _PRESET_OF[title] != "lenet5")
     own = st.session_state.get(_OWN_LIST)
     options = [*[NONE] * optional, *titles, BY_NAME, FILE, *[OWN] * bool(own)]
+    say_if_lost(key, OWN, options, "Your own layer list")
     picked = st.selectbox(label, options, filter_mode=None, **linked(key))
     if picked == BY_NAME:
         name = st.text_input(

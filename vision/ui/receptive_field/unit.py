@@ -95,8 +95,8 @@ def describe(layer: Layer, unit: tuple[int, int], size: Size) -> str:
     who = f"Unit ({unit[0]}, {unit[1]}) of **{escape(layer.name)}**"
     if layer.is_global:
         return (
-            f"{who} is **global**: pooling or attention over the whole map reaches it. By its local"
-            f" paths alone the field is {pixels(layer.field)}."
+            f"{who} is **global**: pooling, attention or a fully connected layer brings it the"
+            f" whole map. By its local paths alone the field is {pixels(layer.field)}."
         )
     box, reach = layer.box(*unit), layer.box(*unit, clipped=True)
     if box is None or reach is None:

@@ -87,11 +87,14 @@ def _on_checks(picture: Picture, saliency: Pixels) -> np.ndarray:
     return cv2.blendLinear(picture.pixels, cv2.merge([board] * 3), alpha, 1 - alpha)
 
 
-def say_what_to_see(comparison: Comparison) -> None:
+def say_what_to_see(comparison: Comparison, errors: bool) -> None:
     shares = ", ".join(f"**{title(n)}** {share:.1%}" for n, share in comparison.undecided.items())
     sentence = (
-        f"Zoom in on an edge and look for grey. Pixels left undecided (0.1 to 0.9): {shares}."
+        "Orange is a false alarm and blue a miss."
+        if errors
+        else "Zoom in on an edge and look for grey."
     )
+    sentence += f" Pixels left undecided (0.1 to 0.9): {shares}."
     if len(comparison.undecided) > 1:
         sentence += f" The maps take opposite sides on {comparison.disputed:.1%} of the picture."
     look_for(sentence)

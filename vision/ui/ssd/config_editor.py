@@ -8,7 +8,7 @@ from vision.errors import InputError
 from vision.ssd.config import CLIPS, PRESET_TITLES, PRESETS, BoxConfig, Clip, Sizes
 from vision.ssd.config_file import config_from_json
 from vision.ui.feedback import plain_errors
-from vision.ui.state import linked
+from vision.ui.state import linked, say_if_lost
 from vision.ui.uploads import uploader
 
 OWN = "Your own"
@@ -23,8 +23,14 @@ def adopt(config: BoxConfig) -> None:
     st.session_state[_CHOICE] = OWN
 
 
+def is_chosen(config: BoxConfig) -> bool:
+    """Whether this adopted configuration is the one in use."""
+    return st.session_state.get(_CHOICE) == OWN and st.session_state.get(_OWN_CONFIG) is config
+
+
 def preset_picker() -> str:
     titles = [*_NAME_OF, *([OWN] if _OWN_CONFIG in st.session_state else [])]
+    say_if_lost(_CHOICE, OWN, titles, "Your own boxes")
     return st.selectbox("Default boxes", titles, filter_mode=None, **linked(_CHOICE))
 
 

@@ -19,6 +19,8 @@ from vision.ui.ssd.data_set import DataSet
 from vision.ui.state import linked
 from vision.ui.text import count, escape
 
+_USED = "_fit_in_use"
+
 
 @cached(entries=16)
 def _larger(
@@ -56,7 +58,21 @@ def _fit(
     return fit_boxes(_labels, config, keep_form=keep_form, letterbox=letterbox, progress=progress)
 
 
+def _use(data: DataSet, config: BoxConfig, result: str) -> None:
+    config_editor.adopt(config)
+    st.session_state[_USED] = (data.key, config, result)
+
+
+def fit_in_use(data: DataSet) -> str:
+    """If the chosen boxes were fitted to this data set, how they did on its unseen part."""
+    key, config, result = st.session_state.get(_USED, (None, None, ""))
+    return result if key == data.key and config_editor.is_chosen(config) else ""
+
+
 def fitting(data: DataSet, config: BoxConfig, letterbox: bool) -> None:
+    if fit_in_use(data):
+        st.markdown("The fitted boxes are in use. To fit again, choose a preset above.")
+        return
     keep_form = st.toggle(
         "Keep to SSD's sizes and ratios",
         help="Free shapes cover more, but torchvision and ssd.pytorch cannot express them.",
@@ -66,11 +82,14 @@ def fitting(data: DataSet, config: BoxConfig, letterbox: bool) -> None:
         with progress_bar() as progress:
             fit = _fit(data.key, data.labels, config, letterbox, keep_form, progress)
         before, after = fit.uncovered
-        st.markdown(
+        result = (
             f"Fitted on {count(fit.fitted_images, 'image')}, with the same grids and no more "
             f"boxes. On the other {len(fit.after.labels):,}, objects with no box at IoU 0.5 go "
-            f"from **{before:,}** to **{after:,}** of {fit.after.total.objects:,}. Coverage is "
-            "a proxy: fitted boxes can lower a detector's mAP, so check by training."
+            f"from **{before:,}** to **{after:,}** of {fit.after.total.objects:,}."
+        )
+        st.markdown(
+            f"{result} Coverage is a proxy: fitted boxes can lower a detector's mAP, so check by "
+            "training."
         )
         left, right = st.columns([13, 7], gap="medium")
         with left:
@@ -82,7 +101,7 @@ def fitting(data: DataSet, config: BoxConfig, letterbox: bool) -> None:
             totals.index = totals.index.str.replace("_", " ").str.replace("iou", "IoU")
             table(totals.round(3).reset_index(names="unseen images"), "fit")
             st.button(
-                "Use these boxes", type="primary", on_click=config_editor.adopt, args=(fit.config,)
+                "Use these boxes", type="primary", on_click=_use, args=(data, fit.config, result)
             )
             st.caption("They can then be exported, and seen on the Default boxes page.")
 

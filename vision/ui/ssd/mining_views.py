@@ -114,7 +114,7 @@ def summary(scene: Scene) -> None:
     )
     if unknown := sorted({labels[index] for index in np.flatnonzero(~step.is_known)}):
         names = escape(", ".join(unknown[:5])) + ", …" * (len(unknown) > 5)
-        st.caption(f"The model has no class for {names}, so any class counts as right there.")
+        st.caption(f"The model has no class called “{names}”, so any class counts as right there.")
 
 
 def _box_story(scene: Scene, box: int) -> None:
