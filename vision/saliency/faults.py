@@ -102,20 +102,23 @@ def to_logits(probability: NDArray) -> NDArray[np.float32]:
 
 
 def flip_pixels(mask: Mask, priority: NDArray, count: int) -> Mask:
-    """The mask with exactly `count` pixels wrong: those of the highest priority."""
-    wrong = np.zeros(mask.size, bool)
-    wrong[np.argsort(-priority, axis=None, kind="stable")[:count]] = True
-    return mask ^ wrong.reshape(mask.shape)
+    """The mask with exactly `count` pixels wrong: those of top priority, the first of equals."""
+    cut = np.partition(priority, -max(count, 1), axis=None)[-max(count, 1)]
+    wrong = priority > cut
+    wrong.flat[np.flatnonzero(priority == cut)[: count - wrong.sum()]] = True
+    return mask ^ wrong
 
 
 def same_count_of_errors(mask: Mask, count: int) -> dict[str, Mask]:
     """Three predictions with `count` wrong pixels each, which differ only in where those lie."""
-    rows, columns = np.indices(mask.shape)
+    rows, columns = np.indices(mask.shape, sparse=True)
     far_row, far_column = _deepest(~mask)
     priorities = {
         "The object's top is lost": np.where(mask, -rows, -np.inf),
         "Scattered specks": np.random.default_rng(0).random(mask.shape),
-        "A false object": np.where(mask, -np.inf, -np.hypot(rows - far_row, columns - far_column)),
+        "A false object": np.where(
+            mask, -np.inf, -((rows - far_row) ** 2) - (columns - far_column) ** 2
+        ),
     }
     return {name: flip_pixels(mask, priority, count) for name, priority in priorities.items()}
 

@@ -1,5 +1,7 @@
 """Made-up predictions that set the losses apart: six faults, and F3Net's three charges."""
 
+from typing import Any
+
 import numpy as np
 import streamlit as st
 
@@ -42,33 +44,41 @@ def _listed(values: dict[str, float], names: tuple[str, ...]) -> str:
     return " · ".join(f"{title(name)} {values[name]:.4f}" for name in names)
 
 
+@cached(entries=24)
+def _with_fault(case: Case, name: str, amount: int) -> tuple[np.ndarray, dict[str, float]]:
+    prediction = faults.FAULTS[name].apply(case.mask, amount)
+    return prediction, _values(case, prediction, case.mask)
+
+
 @fragment
 def show_faults(case: Case) -> None:
     import pandas as pd
 
-    pictures, predictions = st.container(), {}
+    pictures, items, rows = st.container(), [], []
     columns = st.columns(3, gap="medium")
     for place, (name, fault) in enumerate(faults.FAULTS.items()):
         with columns[place % 3]:
-            predictions[fault.title] = fault.apply(case.mask, fault_slider(name, "rank"))
+            prediction, values = _with_fault(case, name, fault_slider(name, "rank"))
+        items.append(prediction_panel(case, prediction, case.mask, fault.title))
+        rows.append(values)
     with pictures:
-        items = [prediction_panel(case, p, case.mask, name) for name, p in predictions.items()]
         viewer.panels(items, key="faults", columns=3, height=240)
-    values = pd.DataFrame({n: _values(case, p, case.mask) for n, p in predictions.items()}).T
-    # Equal losses share a rank, though their sums may differ in the last digits.
-    ranks = values.apply(lambda loss: loss.map(lambda own: 1 + (loss > own * (1 + 1e-4)).sum()))
+    shown: dict[str, Any] = {"Fault": [item.title for item in items]}
+    ranks = {}
+    for name in _COMPARED:
+        loss = np.array([row[name] for row in rows])
+        # Equal losses share a rank, though their sums may differ in the last digits.
+        ranks[name] = 1 + (loss > loss[:, None] * (1 + 1e-4)).sum(axis=1)
+        shown[title(name)], shown[f"{title(name)} rank"] = loss.round(4), ranks[name]
     if (ranks["bce"] == ranks["ppa"]).all():
         look_for("BCE and PPA put these faults in one order. Move a slider until they part.")
     else:
-        moved = (ranks["bce"] - ranks["ppa"]).abs().idxmax()
+        moved = np.abs(ranks["bce"] - ranks["ppa"]).argmax()
         look_for(
-            f"Rank 1 is the fault that a loss minds most. **{moved}** is number "
+            f"Rank 1 is the fault that a loss minds most. **{items[moved].title}** is number "
             f"{ranks['bce'][moved]} for BCE, but number {ranks['ppa'][moved]} for PPA."
         )
-    shown = pd.DataFrame({"Fault": values.index}, index=values.index)
-    for name in _COMPARED:
-        shown[title(name)], shown[f"{title(name)} rank"] = values[name].round(4), ranks[name]
-    table(shown, "fault-ranks")
+    table(pd.DataFrame(shown), "fault-ranks")
 
 
 def show_charges(case: Case) -> None:
