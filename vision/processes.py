@@ -34,13 +34,14 @@ def reunite(results: list[Any]) -> list[Any]:
     import torch.distributed as dist
 
     wait_for_all()
-    own = bytearray(json.dumps(results, default=lambda array: array.tolist()).encode())
+    text = bytearray(json.dumps(results, default=lambda array: array.tolist()).encode())
+    own = torch.frombuffer(text, dtype=torch.uint8)
+    own = own.cuda() if torch.cuda.is_available() else own  # NCCL carries nothing else
     parts = []
     for sender in range(world_size()):
-        dist.broadcast(length := torch.tensor(len(own)), sender)
-        text = own if sender == rank() else bytearray(int(length))
-        dist.broadcast(torch.frombuffer(text, dtype=torch.uint8), sender)
-        parts.append(json.loads(text))
+        dist.broadcast(length := torch.tensor(len(own), device=own.device), sender)
+        dist.broadcast(part := own if sender == rank() else own.new_empty(int(length)), sender)
+        parts.append(json.loads(part.cpu().numpy().tobytes()))
     return [parts[i % len(parts)][i // len(parts)] for i in range(sum(map(len, parts)))]
 
 

@@ -51,7 +51,7 @@ def test_thresholds_never_rerun_the_network_and_detections_can_be_adopted(show, 
 @pytest.mark.parametrize(
     ("step", "expected"),
     [
-        ("1 Region", "stretched to 128 × 128"),
+        ("1 Region", "stretched to 160 × 160"),
         ("2 Features", "1,536 numbers"),
         ("3 SVMs", "cow gives"),
         ("4 Labels", "mining would take"),
@@ -77,4 +77,4 @@ def test_fast_rcnn_shows_its_pooling_and_stands_beside_rcnn(show):
     assert "Nothing is warped" in show("1 Region", detector="fast-rcnn").info[0].value
     sentences = [info.value for info in show(detector="fast-rcnn", beside="rcnn").info]
     assert "1,000 proposals" in sentences[0]
-    assert "600 proposals" in sentences[1]
+    assert "900 proposals" in sentences[1]
