@@ -13,8 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import plotly.graph_objects as go
 
-_LAYOUT = {
-    "colorway": theme.SERIES,
+_LAYOUT: dict[str, dict[str, Any]] = {
     "margin": {"l": 8, "r": 8, "t": 36, "b": 8},
     "legend": {"orientation": "h", "x": 0, "y": 1.0, "yanchor": "bottom"},
     "font": {"size": 13},
@@ -27,12 +26,10 @@ def chart(figure: "go.Figure", name: str, *, height: int = 320, **options: Any) 
 
     The style fills in only what the figure leaves unset. Put the title above it, in Markdown.
     """
-    own = figure.layout.to_plotly_json()
-    figure.update_layout(
-        {part: style | own.get(part, {}) if isinstance(style, dict) else own.get(part, style)
-         for part, style in _LAYOUT.items()},
-        height=height,
-    )  # fmt: skip
+    # Part by part, because `update_layout` takes longer than building the figure did.
+    for part, style in _LAYOUT.items():
+        figure.layout[part] = style | figure.layout[part].to_plotly_json()
+    figure.layout.colorway, figure.layout.height = theme.SERIES, height
     config = {
         "displaylogo": False,
         "modeBarButtons": [["toImage", "resetScale2d"]],

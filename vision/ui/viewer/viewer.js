@@ -63,7 +63,7 @@ class Viewer {
     this.tip.hidden = true;
     this.cells = [];
     this.panels = [];
-    this.media = new Map();
+    this.media = [new Map(), new Map()]; // of the last two redraws, so that going back costs nothing
     this.resetZoom();
     this.button("−", "Zoom out", () => this.zoomBy(1 / 1.6)).classList.add("zoom");
     this.button("+", "Zoom in (or Ctrl and scroll, or pinch); drag to move", () => this.zoomBy(1.6)).classList.add("zoom");
@@ -92,7 +92,7 @@ class Viewer {
     else if (!this.isOnScreen) await pause(OFF_SCREEN_MILLISECONDS);
     if (signature !== this.signature) return;
     const used = new Map();
-    const once = (key, make) => used.set(key, used.get(key) ?? this.media.get(key) ?? make()).get(key);
+    const once = (key, make) => used.set(key, used.get(key) ?? this.media[0].get(key) ?? this.media[1].get(key) ?? make()).get(key);
     let panels;
     try {
       panels = await Promise.all(data.panels.map((panel) => this.load(panel, file, once)));
@@ -106,7 +106,7 @@ class Viewer {
     }
     if (signature !== this.signature) return;
     if (data.picture !== this.data.picture) this.resetZoom();
-    this.media = used;
+    this.media = [used, this.media[0]];
     this.panels = panels;
     this.arrange(data);
     this.writeLegend();
