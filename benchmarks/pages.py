@@ -3,8 +3,8 @@
     python -m benchmarks.pages [--photo FILE] [PAGE]...
 
 A redraw runs from the browser sending a slider's step or a click to the frame after the script
-has ended and the viewers on screen have drawn. An action that needs a new network pass, search or
-audit is timed to its progress bar. First paint is on a fresh server.
+has ended and the viewers on screen have drawn. An action that shows a progress bar is timed to
+that instead. First paint is on a fresh server.
 """
 
 import argparse

@@ -111,7 +111,7 @@ def flip_pixels(mask: Mask, priority: NDArray, count: int) -> Mask:
 
 def same_count_of_errors(mask: Mask, count: int) -> dict[str, Mask]:
     """Three predictions with `count` wrong pixels each, which differ only in where those lie."""
-    rows, columns = np.indices(mask.shape, sparse=True)
+    rows, columns = np.ogrid[: mask.shape[0], : mask.shape[1]]
     far_row, far_column = _deepest(~mask)
     priorities = {
         "The object's top is lost": np.where(mask, -rows, -np.inf),

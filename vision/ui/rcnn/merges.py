@@ -5,7 +5,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from vision.boxes import rescale
+from vision.boxes import area, rescale
 from vision.images import Size, resize
 from vision.picture import Picture
 from vision.rcnn.merging import MergeTree
@@ -18,6 +18,7 @@ from vision.ui.state import linked
 from vision.ui.text import count
 
 _LEFT = "regions-left"
+_OPENING = range(20, 80)  # regions left
 _PAIR = (theme.SELECTED, theme.DETECTION)
 _MEANINGS = (
     "overlap of their colour histograms",
@@ -36,7 +37,7 @@ def show(
         strategy = _choose_strategy(list(found.trees))
         tree = found.trees[strategy]
         segments = len(tree.children) + 1
-        left = _choose_regions_left(segments)
+        left = _choose_regions_left(segments, _telling_merge(tree))
     done = segments - left
     whole = strategy._replace(similarities="".join(SIMILARITIES))
     if whole in found.trees:
@@ -76,10 +77,16 @@ def _choose_strategy(strategies: list[Strategy]) -> Strategy:
     return names[st.selectbox("Tree", list(names), help=meaning, **linked("tree"))]
 
 
-def _choose_regions_left(segments: int) -> int:
+def _telling_merge(tree: MergeTree) -> int:
+    """The regions left at a late merge of two sizeable ones. Most take in a mere speck."""
+    smaller = area(tree.boxes)[tree.children].min(axis=1)[::-1]  # from 2 regions left
+    late = smaller[_OPENING.start - 2 : _OPENING.stop - 2]
+    return _OPENING[late.argmax()] if len(late) else len(tree.children) + 1
+
+
+def _choose_regions_left(segments: int, start: int) -> int:
     """The last merges matter most, so the slider is logarithmic, and buttons take single steps."""
     asked = str(st.session_state.get(_LEFT, st.query_params.get(_LEFT)))
-    start = min(40, segments)
     stops = {*np.geomspace(1, segments, 150).round().astype(int).tolist(), start}
     if asked.isdecimal() and len(asked) < 6 and 1 <= int(asked) <= segments:
         stops.add(int(asked))
