@@ -1,4 +1,4 @@
-"""Sharing work between the processes that `torchrun` starts. Alone, a process does it all."""
+"""Sharing work between threads, and between the processes that `torchrun` starts."""
 
 import json
 import os
@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
+
+_MAX_THREADS = 8  # each holds a picture or scratch arrays of its own
 
 
 def rank() -> int:
@@ -16,6 +18,11 @@ def rank() -> int:
 def world_size() -> int:
     """How many processes there are."""
     return int(os.environ.get("WORLD_SIZE", 1))
+
+
+def thread_count(cores: int | None = None) -> int:
+    """How many worker threads `cores`, by default the machine's, should run."""
+    return min(cores or os.cpu_count() or 1, _MAX_THREADS)
 
 
 def share(items: Sequence[Item]) -> Sequence[Item]:

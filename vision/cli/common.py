@@ -25,7 +25,6 @@ Result = TypeVar("Result")
 
 PATH = click.Path(path_type=Path, readable=False)  # unchecked: readers name a file's fault better
 LOG_SECONDS = 10
-MAX_WORKERS = 8
 _DEFAULT = click.core.ParameterSource.DEFAULT
 
 images_argument = click.argument("images", nargs=-1, required=True, type=PATH)
@@ -142,7 +141,7 @@ def for_each_image_by_network(
     import torch
 
     cores = torch.get_num_threads()
-    workers = min(cores, MAX_WORKERS, len(find_images(paths)))
+    workers = min(processes.thread_count(cores), len(find_images(paths)))
 
     def on_own_cores(path: Path) -> Result:
         torch.set_num_threads(cores // workers)

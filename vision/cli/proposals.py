@@ -1,20 +1,13 @@
 """The `propose` command."""
 
-import os
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from vision.cli.common import (
-    MAX_WORKERS,
-    for_each_image,
-    images_argument,
-    json_option,
-    print_json,
-    print_text,
-)
+from vision.cli.common import for_each_image, images_argument, json_option, print_json, print_text
+from vision.processes import thread_count
 from vision.rcnn.modes import COMPILING, MAX_SIDE, MODES
 
 _SHOWN = 5
@@ -38,8 +31,7 @@ def propose(images: tuple[Path, ...], mode: str, top: int | None, as_json: bool)
         return {"image": str(path), "width": photo.size[1], "height": photo.size[0], "boxes": boxes}
 
     with on_compile(partial(print_text, COMPILING, err=True)):
-        threads = min(os.cpu_count() or 1, MAX_WORKERS)
-        for path, record in for_each_image(images, work, threads=threads):
+        for path, record in for_each_image(images, work, threads=thread_count()):
             if as_json:
                 print_json(record)
                 continue

@@ -54,8 +54,8 @@ class LayerList:
 
 def read_csv(text: str, name: str) -> LayerList:
     """A layer list from CSV text. Only the column `kernel` is required; others may be added."""
-    delimiter = max(",;\t", key=lambda mark: len(_from_headings(text, mark, name)))
-    if not (lines := _from_headings(text, delimiter, name)):
+    lines = max((_from_headings(text, delimiter, name) for delimiter in ",;\t"), key=len)
+    if not lines:
         raise InputError(
             f"{name}, line 1: a layer list starts with a line such as"
             " name,kernel,stride,padding,dilation"

@@ -1,6 +1,5 @@
 """Scoring files of predicted maps against files of masks, and comparing two sets of them."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 from vision.errors import InputError
 from vision.images import resize
 from vision.masks import check_aspect, read_mask
+from vision.processes import thread_count
 from vision.progress import Progress, silent
 from vision.saliency.intervals import Interval, paired_interval
 from vision.saliency.maps import is_saved_map, read_map
@@ -51,7 +51,7 @@ def score_files(
         return score_map(resize(saliency, size), mask, stretch=stretch)
 
     scores, problems = {}, []
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         for index, result in enumerate(pool.map(score_pair, pairs)):
             if isinstance(result, str):
                 problems.append(result)

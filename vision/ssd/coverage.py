@@ -3,7 +3,6 @@
 Coverage is a proxy: it tells which objects training has good boxes for, not how well it will go.
 """
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from vision.boxes import Boxes, Floats, area, paired_iou, sides
 from vision.errors import InputError
 from vision.images import Size
 from vision.labels.label_set import LabelSet
+from vision.processes import thread_count
 from vision.ssd.config import MAX_BOXES, MAX_INPUT_SIDE, BoxConfig
 from vision.ssd.layout import default_boxes
 from vision.ssd.matching import THRESHOLD, Indices, match
@@ -26,7 +26,6 @@ SIZE_EDGES = (16, 32, 64, 128)  # of an object's side, as the root of its area, 
 SIZE_NAMES = ("under 16 px", "16 to 32 px", "32 to 64 px", "64 to 128 px", "128 px and over")
 LARGER_INPUTS = (1.0, 1.5, 2.0, 3.0, 4.0)
 
-_MAX_THREADS = 8  # each holds scratch arrays as long as the default boxes
 _IMAGES_PER_JOB = 2000  # bounds the memory that lists of positives take
 
 
@@ -156,7 +155,7 @@ def audit(
         outcome = np.where(found.matched, 0, np.where(found.unmatched, 2, 1))
         return outcome, found.best_iou, found.best_box, found.first_iou, found.positives_per_object
 
-    with ThreadPoolExecutor(min(_MAX_THREADS, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         parts = pool.map(job, range(0, max(1, len(labels)), _IMAGES_PER_JOB))
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
     return Audit(labels, config, threshold, objects, *columns)

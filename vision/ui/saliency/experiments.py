@@ -12,11 +12,10 @@ from vision.ui.cache import cached
 from vision.ui.charts import chart, table
 from vision.ui.feedback import fragment, look_for
 from vision.ui.saliency.case import Case, fault_slider
-from vision.ui.saliency.loss_maps import prediction_panel
+from vision.ui.saliency.loss_maps import COMPARED, prediction_panel
 from vision.ui.saliency.results import title
 from vision.ui.state import linked
 
-_COMPARED = ("bce", "wbce", "iou", "wiou", "ppa")
 _SCALES = tuple(range(10, 101, 10))
 
 
@@ -65,7 +64,7 @@ def show_faults(case: Case) -> None:
         viewer.panels(items, key="faults", columns=3, height=240)
     shown: dict[str, Any] = {"Fault": [item.title for item in items]}
     ranks = {}
-    for name in _COMPARED:
+    for name in COMPARED:
         loss = np.array([row[name] for row in rows])
         # Equal losses share a rank, though their sums may differ in the last digits.
         ranks[name] = 1 + (loss > loss[:, None] * (1 + 1e-4)).sum(axis=1)

@@ -24,6 +24,8 @@ from vision.ui.viewer import HeatMap, MaskLayer, Panel
 if TYPE_CHECKING:
     from vision.saliency.analysis import Analysis
 
+COMPARED = ("bce", "wbce", "iou", "wiou", "ppa")
+
 Shares = dict[str, dict[str, float]]  # by loss, or "area", then by zone
 
 
@@ -125,7 +127,7 @@ def show_loss_maps(
 
 
 def show_all_losses(case: Case, analysis: "Analysis", shares: Shares) -> None:
-    show_loss_maps(case, analysis, shares, ("bce", "wbce", "iou", "wiou", "ppa"), "gradients")
+    show_loss_maps(case, analysis, shares, COMPARED, "gradients")
     value = {name: loss.value for name, loss in analysis.losses.items()}
     total = float(analysis.weights.sum(dtype=np.float64))
     st.latex(
